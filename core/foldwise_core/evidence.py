@@ -1,0 +1,54 @@
+"""What the reader hands to the engine: one value for each row and model, and how the rows hang together."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise_core.results import Reading
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+Codes = NDArray[np.intp]
+"""A label for each row, as 0, 1, ... with every code in use."""
+
+Progress = Callable[[float], None]
+"""Told the share of the work that is done. It stops the work by raising."""
+
+
+@dataclass(frozen=True)
+class Refit:
+    """The losses on the rows of `fold`, in order, of the models fitted without it and without `without`."""
+
+    fold: int
+    without: int
+    losses: Floats
+
+
+@dataclass(frozen=True)
+class Evidence:
+    values: Floats
+    """Rows x models, finite, in the user's units and direction, with repeats averaged; in either memory order.
+
+    For a metric that is no mean of rows: scores for auc and average_precision, 0/1 decisions for the others.
+    """
+    models: tuple[str, ...]
+    reading: Reading
+    folds: Codes | None = None
+    splits: int | None = None
+    """Folds x repeats, where repeats were averaged and `folds` is therefore None."""
+    groups: Codes | None = None
+    times: Codes | None = None
+    """In time order. The rows of a panel share times."""
+    weights: Floats | None = None
+    """Positive, on any scale."""
+    segments: Codes | None = None
+    segment_names: tuple[str, ...] = ()
+    positives: Mask | None = None
+    """Which rows are of the positive class, for a metric that is no mean of rows."""
+    perturbed_risks: Floats | None = None
+    refits: tuple[Refit, ...] = ()
+    params: tuple[dict[str, Any], ...] | None = None
+    """Each model's tuning parameters, where the input has them."""

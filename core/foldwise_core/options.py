@@ -1,0 +1,152 @@
+"""The options of a job. HTTP queries, JSON bodies, flags and keywords all become these models."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from foldwise_core.errors import InputError, suggestion
+
+Kind = Literal["comparison", "density", "stability"]
+Rule = Literal["difference", "overlap", "screened", "elimination"]
+Metric = Literal["auc", "average_precision", "f1", "precision", "recall"]
+RowLoss = Literal["given", "squared", "absolute", "log", "brier", "zero_one", "hinge", "pinball", "poisson"]
+Loss = Literal[RowLoss, Metric]
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+def _as_map(value: Any) -> Any:
+    """A query or a flag spells a map as repeated `key=value`. Model names may hold `=`; costs never do."""
+    items = _as_list(value)
+    if not isinstance(items, list):
+        return value
+    if not all(isinstance(item, str) and "=" in item for item in items):
+        raise ValueError("write each entry as key=value")
+    return dict(item.split("=", 1) for item in items)
+
+
+def _as_costs(value: Any) -> Any:
+    items = _as_list(value)
+    if isinstance(items, list) and all(isinstance(item, str) and "=" in item for item in items):
+        return dict(item.rsplit("=", 1) for item in items)
+    return _as_map(value)
+
+
+def _as_text(value: Any) -> Any:
+    return str(value).lower() if isinstance(value, bool) else value
+
+
+Text = Annotated[str, BeforeValidator(_as_text)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
+TextMap = Annotated[dict[str, Text], BeforeValidator(_as_map)]
+Costs = Annotated[dict[str, float], BeforeValidator(_as_costs)]
+Percent = Annotated[str, Field(pattern=r"^([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20}) ?%$")]
+
+
+class CommonOptions(BaseModel):
+    """What every kind of job takes."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+    alpha: float = Field(0.05, ge=1e-4, le=0.5, description="One minus the confidence level.")
+    method: Literal["calibrated", "gaussian"] = Field(
+        "calibrated", description="calibrated, or gaussian for the paper's equations as printed."
+    )
+    rule: Rule = Field("difference", description="What fills the confidence set.")
+    simultaneous: bool = Field(True, description="False gives pointwise bands.")
+    draws: int = Field(10_000, ge=100, description="Gaussian draws in the simulation.")
+    seed: int = Field(0, ge=0, lt=2**63, description="The same request and seed give the same answer.")
+    tags: TextMap = Field({}, description="Labels to filter jobs by.")
+    callback_url: str | None = Field(None, description="Where to send a signed webhook when the job ends.")
+
+    @classmethod
+    def parse(cls, values: Mapping[str, Any]) -> Self:
+        """Validate options from any interface; None means not given. Raises an `InputError` that teaches."""
+        for name in values:
+            if name not in cls.model_fields:
+                raise InputError(
+                    f"There is no option {name[:100]!r}.{suggestion(name, cls.model_fields)}",
+                    code="unknown_option",
+                )
+        try:
+            return cls.model_validate({name: value for name, value in values.items() if value is not None})
+        except ValidationError as error:
+            first = error.errors()[0]
+            if isinstance(cause := first.get("ctx", {}).get("error"), InputError):
+                raise cause from None
+            name = str(first["loc"][0])
+            schema = cls.model_json_schema()["properties"][name]
+            raise InputError(
+                f"{name}={first['input']!r:.100} is not valid: {first['msg'].removeprefix('Value error, ')}. "
+                f"({name}: {schema['description']})",
+                code="invalid_option",
+                option=name,
+                choices=schema.get("anyOf", [schema])[0].get("enum", ()),
+            ) from None
+
+
+class Options(CommonOptions):
+    """The options of a comparison or a stability check."""
+
+    # How the losses were made
+    estimand: Literal["fitted", "procedure"] = Field(
+        "fitted",
+        description="The fitted models' risk, or the procedure's expected risk (needs perturbed_risks).",
+    )
+    perturbation: Literal["deleted", "replaced", "paired"] = Field(
+        "deleted", description="How the refits behind perturbed_risks changed the data."
+    )
+    test_set: bool = Field(False, description="The same fitted models scored every row, as on a benchmark.")
+    n_folds: int | None = Field(None, ge=2, lt=2**31, description="How many folds, where the rows don't say.")
+
+    # What to measure
+    loss: Loss | None = Field(None, description="The loss or metric; by default it follows from the input.")
+    quantile: float | None = Field(None, gt=0, lt=1, description="The quantile of the pinball loss.")
+    threshold: float | None = Field(None, description="The cut-off of f1, precision and recall (0.5).")
+    higher_is_better: bool | None = Field(None, description="True for scores such as accuracy.")
+    logits: bool = Field(False, description="The predictions are log-odds, not probabilities.")
+    positive_class: Text | None = Field(None, description="The class that a lone probability speaks of.")
+
+    # How to read the input
+    fold_column: str | None = Field(None, description="The column that names each row's fold.")
+    id_column: str | list[str] | None = Field(None, description="The column(s) that identify a row.")
+    target_column: str | None = Field(None, description="The column of true values.")
+    model_column: str | list[str] | None = Field(None, description="The column(s) that name the model.")
+    value_column: str | None = Field(None, description="The column of losses, scores or predictions.")
+    repeat_column: str | None = Field(None, description="The column that names the repeat.")
+    group_column: str | None = Field(None, description="The column of groups, such as patients.")
+    time_column: str | None = Field(None, description="The column that orders rows in time.")
+    series_column: str | None = Field(None, description="The column that names each time series.")
+    weight_column: str | None = Field(None, description="The column of row weights.")
+    model_columns: Names | None = Field(None, description="Exactly these columns are the models.")
+    ignore_columns: Names = Field([], description="Columns to leave out.")
+    where: TextMap = Field({}, description="Keep only the rows where column=value.")
+    missing: Literal["refuse", "drop_rows", "drop_models"] = Field(
+        "refuse", description="What to do about missing or infinite values."
+    )
+    scale_by: str | None = Field(None, description="A column, or baseline: divides each series' losses.")
+    segment_column: str | None = Field(None, description="Also give results for each value of this column.")
+    average: Literal["rows", "segments"] = Field("rows", description="segments weights segments equally.")
+
+    # Decisions
+    baseline: str | None = Field(None, description="The model to judge the others against.")
+    candidate: str | None = Field(None, description="The model that would replace the baseline: a gate.")
+    margin: Annotated[float, Field(ge=0)] | Percent = Field(
+        0.0, description="How much worse is acceptable: in the estimate's units, or as 1% of the baseline's."
+    )
+    costs: Costs | None = Field(None, description="Model name to cost, to find the cheapest in the set.")
+
+    @model_validator(mode="after")
+    def _has_what_each_option_needs(self) -> Self:
+        for asked, given, needed in [
+            ("candidate", self.candidate is not None, "baseline"),
+            ("margin", self.margin != 0, "baseline"),
+            ("scale_by=baseline", self.scale_by == "baseline", "baseline"),
+            ("loss=pinball", self.loss == "pinball", "quantile"),
+        ]:
+            if given and getattr(self, needed) is None:
+                raise InputError(f"{asked} needs {needed} too.", code="missing_option", option=needed)
+        return self
