@@ -150,3 +150,37 @@ class Options(CommonOptions):
             if given and getattr(self, needed) is None:
                 raise InputError(f"{asked} needs {needed} too.", code="missing_option", option=needed)
         return self
+
+
+def _as_bounds(value: Any) -> Any:
+    """A query or a flag spells a range as `low,high`, or repeats the parameter."""
+    items = _as_list(value)
+    if isinstance(items, list) and len(items) == 1 and isinstance(items[0], str):
+        items = items[0].strip("[]() ").split(",")
+    if isinstance(items, list | tuple) and len(items) != 2:
+        raise ValueError("give two numbers, as low,high")
+    return items
+
+
+class DensityOptions(CommonOptions):
+    """The options of a density job."""
+
+    max_terms: int = Field(100, ge=1, description="Estimates with 0 to this many terms are compared.")
+    basis: Literal["cosine", "symmetric"] = Field(
+        "cosine", description="cosine spans every density; symmetric, those symmetric about the middle."
+    )
+    support: Annotated[tuple[float, float] | None, BeforeValidator(_as_bounds)] = Field(
+        None, description="The interval that holds all values, as low,high; by default the sample's range."
+    )
+    design: Literal["vfold", "holdout", "incomplete"] = Field(
+        "vfold", description="V-fold, one test fold, or V test folds that need not cover the sample."
+    )
+    n_folds: int = Field(5, ge=2, le=1000, description="V, the number of test folds.")
+    train_size: int | None = Field(
+        None, ge=1, description="How many points each fit sees, under holdout and incomplete."
+    )
+    grid_points: int = Field(512, ge=2, le=100_000, description="At how many points to give the estimate.")
+    value_column: str | None = Field(None, description="The column of the sample, if the file has several.")
+    missing: Literal["refuse", "drop_rows"] = Field(
+        "refuse", description="What to do about missing or infinite values."
+    )
