@@ -1,0 +1,46 @@
+"""A result as rows and as text, for the CSV, the terminal, data frames, notebooks and the report."""
+
+import csv
+import io
+from typing import Any
+
+from foldwise_core.results import ModelResult, Result
+
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
+
+
+def rows(result: Result) -> list[dict[str, Any]]:
+    """One flat row for each model, in the input's order, all with the same keys."""
+    flat = [_row(model) for model in result.models]
+    keys = dict.fromkeys(key for row in flat for key, value in row.items() if value is not None)
+    return [{key: row.get(key) for key in keys} for row in flat]
+
+
+def _row(model: ModelResult) -> dict[str, Any]:
+    row = dict(model)
+    versus, params = row.pop("versus_baseline") or {}, row.pop("params") or {}
+    row |= {f"baseline_{key}": value for key, value in dict(versus).items()}
+    return row | {f"param_{key}": value for key, value in params.items()}
+
+
+def to_csv(result: Result) -> str:
+    table = rows(result)
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in [table[0], *(row.values() for row in table)])
+    return text.getvalue()
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return value
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+    return ("'" if value.lstrip(" ").startswith(_FORMULA_STARTS) else "") + printable(value)
+
+
+def printable(text: str) -> str:
+    """With control characters spelled out, so that a name can't move a cursor or reorder a line."""
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
