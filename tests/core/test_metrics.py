@@ -1,0 +1,99 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from sklearn import metrics as sk
+
+from foldwise_core import metrics
+from foldwise_core.errors import InputError
+from foldwise_core.evidence import Evidence
+from foldwise_core.results import Reading
+
+ORACLES = {
+    "auc": sk.roc_auc_score,
+    "average_precision": sk.average_precision_score,
+    "f1": sk.f1_score,
+    "precision": partial(sk.precision_score, zero_division=0),
+    "recall": sk.recall_score,
+}
+
+
+def sample(metric, rows=120, share=0.3, weighted=True):
+    """Three models with many tied scores; the last gives every row the same one."""
+    rng = np.random.default_rng(0)
+    positives = rng.permutation(rows) < share * rows
+    scores = np.round(rng.normal(size=(rows, 3)) + positives[:, None], 1) * [1, 1, 0]
+    return Evidence(
+        values=scores if metric in ("auc", "average_precision") else (scores > 0.5).astype(float),
+        models=("a", "b", "c"),
+        reading=Reading(layout="wide", rows=rows, models=3, loss=metric, higher_is_better=True),
+        positives=positives,
+        weights=rng.uniform(1, 9, rows) if weighted else None,
+    )
+
+
+@pytest.mark.parametrize("share", [0.3, 0.8])
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize("metric", ORACLES)
+def test_estimates_equal_scikit_learn_with_ties_and_weights(metric, weighted, share):
+    evidence = sample(metric, share=share, weighted=weighted)
+    expected = [
+        ORACLES[metric](evidence.positives, column, sample_weight=evidence.weights)
+        for column in evidence.values.T
+    ]
+    assert metrics.influence(evidence, metric)[0] == pytest.approx(expected, abs=1e-12)
+
+
+@pytest.mark.parametrize("metric", ORACLES)
+def test_influence_is_the_slope_of_scikit_learns_value_in_a_rows_weight(metric):
+    evidence = sample(metric)
+    estimates, values = metrics.influence(evidence, metric)
+    step = 1e-5
+    for row in range(12):
+        nudged = evidence.weights + step * (np.arange(120) == row)
+        moved = ORACLES[metric](evidence.positives, evidence.values[:, 0], sample_weight=nudged)
+        slope = (moved - estimates[0]) / step * evidence.weights.sum()
+        assert values[row, 0] == pytest.approx(slope, abs=1e-4)
+
+
+def test_auc_is_the_mean_of_the_folds_aucs():
+    evidence = replace(sample("auc"), folds=np.arange(120) % 7 % 4)
+    y, scores, weights = evidence.positives, evidence.values[:, 0], evidence.weights
+    folds = [evidence.folds == fold for fold in range(4)]
+    expected = np.mean(
+        [sk.roc_auc_score(y[rows], scores[rows], sample_weight=weights[rows]) for rows in folds]
+    )
+    estimates, values = metrics.influence(evidence, "auc")
+    assert estimates[0] == pytest.approx(expected)
+    assert weights @ values == pytest.approx(0, abs=1e-9)
+
+
+def test_auc_is_pooled_when_a_fold_lacks_a_class():
+    evidence = replace(sample("auc", weighted=False), folds=np.arange(120) // 2)
+    expected = sk.roc_auc_score(evidence.positives, evidence.values[:, 0])
+    assert metrics.influence(evidence, "auc")[0][0] == pytest.approx(expected)
+
+
+def test_one_positive_in_each_fold_still_shows_the_spread_of_the_folds_aucs():
+    evidence = sample("auc", rows=1000, share=0.01, weighted=False)
+    folds = np.argsort(np.argsort(evidence.positives, kind="stable")) % 10
+    aucs = [
+        sk.roc_auc_score(evidence.positives[folds == v], evidence.values[folds == v, 0]) for v in range(10)
+    ]
+    values = metrics.influence(replace(evidence, folds=folds), "auc")[1]
+    assert values[:, 0].std() / np.sqrt(1000) == pytest.approx(np.std(aucs) / np.sqrt(10), rel=0.05)
+
+
+@pytest.mark.parametrize("share", [0, 0.02, 1])
+def test_a_missing_or_tiny_class_is_refused(share):
+    with pytest.raises(InputError, match="at least 5 rows"):
+        metrics.check(sample("auc", share=share), "auc")
+
+
+def test_positives_count_by_the_groups_that_hold_them():
+    evidence = sample("f1")
+    assert metrics.effective_rows(evidence, "f1") == 36
+    grouped = replace(evidence, groups=np.where(evidence.positives, np.arange(120) % 3, np.arange(120) % 20))
+    with pytest.raises(InputError, match="5 groups with a positive label, and there are 3"):
+        metrics.check(grouped, "f1")
