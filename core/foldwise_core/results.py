@@ -119,3 +119,21 @@ class Result(BaseModel):
     warnings: list[Caution] = []
     options: dict[str, Any]
     provenance: Provenance
+
+    def to_frame(self, library: Literal["pandas", "polars"] | None = None) -> Any:
+        """One row for each model, in the input's order: in pandas if it is installed, else in Polars."""
+        from foldwise_core import display
+
+        return display.to_frame(self, library)
+
+    def __str__(self) -> str:
+        from foldwise_core import display
+
+        return display.to_text(self)
+
+    __repr__ = __str__
+
+    def _repr_html_(self) -> str:
+        from foldwise_core import display
+
+        return display.to_html(self)

@@ -1,9 +1,11 @@
-"""A result as rows and as text, for the CSV, the terminal, data frames, notebooks and the report."""
+"""A result for other programs: flat rows, CSV and data frames."""
 
 import csv
 import io
-from typing import Any
+from importlib.util import find_spec
+from typing import Any, Literal
 
+from foldwise_core.display.notation import printable
 from foldwise_core.results import ModelResult, Result
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
@@ -39,8 +41,11 @@ def _cell(value: Any) -> Any:
     return ("'" if value.lstrip(" ").startswith(_FORMULA_STARTS) else "") + printable(value)
 
 
-def printable(text: str) -> str:
-    """With control characters spelled out, so that a name can't move a cursor or reorder a line."""
-    if text.isprintable():
-        return text
-    return "".join(each if each.isprintable() else each.encode("unicode_escape").decode() for each in text)
+def to_frame(result: Result, library: Literal["pandas", "polars"] | None = None) -> Any:
+    if library == "pandas" or (library is None and find_spec("pandas")):
+        import pandas
+
+        return pandas.DataFrame(rows(result))
+    import polars
+
+    return polars.DataFrame(rows(result), infer_schema_length=None, strict=False)
