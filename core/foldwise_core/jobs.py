@@ -15,6 +15,8 @@ class InputFile(BaseModel):
     name: str
     bytes: int
     sha256: str
+    part: Literal["file", "labels"] = "file"
+    model: str | None = None
 
 
 class JobError(BaseModel):
@@ -36,7 +38,9 @@ class Job(BaseModel):
     error: JobError | None
     options: dict[str, Any]
     inputs: list[InputFile]
-    result: Result | None
+    input_purged: bool = False
+    summary: str | None = Field(None, description="The result's summary, which a listing has too.")
+    result: Result | None = Field(description="Null until the job succeeds, and in a listing.")
 
 
 class JobPage(BaseModel):
