@@ -1,8 +1,8 @@
 """What the reader hands to the engine: one value for each row and model, and how the rows hang together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -52,3 +52,20 @@ class Evidence:
     refits: tuple[Refit, ...] = ()
     params: tuple[dict[str, Any], ...] | None = None
     """Each model's tuning parameters, where the input has them."""
+
+    def segment_rows(self) -> list[Codes]:
+        """The rows of each segment."""
+        if self.segments is None:
+            return []
+        return np.split(np.argsort(self.segments, kind="stable"), np.bincount(self.segments).cumsum()[:-1])
+
+    def take(self, rows: Codes) -> Self:
+        """These rows as evidence of their own, in no segments."""
+        labels = {name: getattr(self, name) for name in ("folds", "groups", "times")}
+        taken: dict[str, Any] = {
+            name: np.unique(codes[rows], return_inverse=True)[1] for name, codes in labels.items() if codes is not None
+        }
+        for name in ("values", "weights", "positives"):
+            if (column := getattr(self, name)) is not None:
+                taken[name] = column[rows]
+        return replace(self, **taken, segments=None, segment_names=())

@@ -1,0 +1,150 @@
+"""Everything that would make a comparison fail or mislead, found before the job is accepted."""
+
+import numpy as np
+
+from foldwise_core import metrics
+from foldwise_core.engine.analysis import draws_for
+from foldwise_core.engine.designs import METRICS, row_weights
+from foldwise_core.errors import InputError, suggestion
+from foldwise_core.evidence import Evidence
+from foldwise_core.limits import UNLIMITED, Limits
+from foldwise_core.options import Options
+
+FEWEST_ROWS = 5
+FEWEST_GROUPS = 4
+FEWEST_EFFECTIVE = 2.5
+FEWEST_REFITS = 20
+MOST_SEGMENTS = 500
+
+
+def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> None:
+    _check_size(evidence, options, limits)
+    _check_names(evidence, options)
+    check_rows(evidence, options)
+    _check_segments(evidence, options)
+    _check_refits(evidence, options)
+
+
+def check_rows(evidence: Evidence, options: Options) -> None:
+    """Are there enough independent rows to measure their noise?"""
+    rows = len(evidence.values)
+    if rows < FEWEST_ROWS:
+        raise InputError(
+            f"There {'is only 1 row' if rows == 1 else f'are only {rows} rows'}, and at least {FEWEST_ROWS} are needed "
+            "to tell a gap from noise. Send each row's loss or prediction (as from cross_val_predict), not averages.",
+            code="too_few_rows",
+        )
+    if evidence.groups is not None and evidence.times is not None:
+        raise InputError(
+            "The rows have both groups and times. If the groups are independent of one another, leave the times out "
+            "(ignore_columns); if they are series that move together, leave the groups out or name them in "
+            "series_column.",
+            code="groups_and_times",
+            option="ignore_columns",
+        )
+    shares = row_weights(evidence, options)
+    for labels, unit, fewest in [(evidence.groups, "groups", FEWEST_GROUPS), (evidence.times, "times", FEWEST_ROWS)]:
+        if labels is None:
+            continue
+        shares = np.bincount(labels, shares) / (rows if shares is None else 1)
+        if len(shares) < fewest:
+            raise InputError(
+                f"The rows fall in too few {unit} ({len(shares)}) to measure the noise between them: at least {fewest} "
+                f"are needed. Send more {unit} or, if the rows are independent, leave that out (ignore_columns).",
+                code=f"too_few_{unit}",
+            )
+    if shares is not None and 1 / (shares @ shares) < FEWEST_EFFECTIVE:
+        raise InputError(
+            f"One row or group holds {shares.max():.0%} of the weight, which leaves too few others to measure the "
+            "noise. Send more groups of like size, or more even weights.",
+            code="too_few_rows",
+        )
+    for metric in METRICS:
+        if metric == evidence.reading.loss:
+            metrics.check(evidence, metric)
+
+
+def _check_size(evidence: Evidence, options: Options, limits: Limits) -> None:
+    models, segments = len(evidence.models), len(evidence.segment_names)
+    draws = draws_for(options, options.alpha)
+    limits.check("max_models", models)
+    limits.check("max_draws", draws)
+    if 0 < segments <= MOST_SEGMENTS:
+        each = draws_for(options, options.alpha / segments)
+        limits.check("max_draws", each)
+        draws += segments * each
+    limits.check("max_work", draws * models**2)
+
+
+def _check_names(evidence: Evidence, options: Options) -> None:
+    named = [("baseline", options.baseline), ("candidate", options.candidate)]
+    known = set(evidence.models)
+    for option, name in [*named, *(("costs", name) for name in options.costs or ())]:
+        if name is not None and name not in known:
+            raise InputError(
+                f"{option} names {name[:200]!r}, which is not one of the models.{suggestion(name, evidence.models)}",
+                code="unknown_model",
+                option=option,
+                choices=evidence.models[:100],
+            )
+    if options.candidate is not None and options.candidate == options.baseline:
+        raise InputError(
+            f"{options.candidate!r} is both the candidate and the baseline. Name two different models.",
+            code="invalid_option",
+            option="candidate",
+            choices=[name for name in evidence.models[:100] if name != options.baseline],
+        )
+
+
+def _check_segments(evidence: Evidence, options: Options) -> None:
+    if len(evidence.segment_names) > MOST_SEGMENTS:
+        raise InputError(
+            f"segment_column has {len(evidence.segment_names):,} values, past the limit of {MOST_SEGMENTS}. Choose a "
+            "coarser column; if its values are independent units such as patients, it is the group_column.",
+            code="too_many_segments",
+            option="segment_column",
+        )
+    if options.average != "segments":
+        return
+    if evidence.segments is None:
+        raise InputError("average=segments needs segment_column too.", code="missing_option", option="segment_column")
+    for name, rows in zip(evidence.segment_names, evidence.segment_rows(), strict=True):
+        try:
+            check_rows(evidence.take(rows), options)
+        except InputError as error:
+            raise InputError(
+                f"average=segments gives segment {name!r} a full share, but it is too small to judge. {error.detail} "
+                "Or use average=rows.",
+                code=error.code,
+                option="average",
+                choices=["rows"],
+            ) from None
+
+
+def _check_refits(evidence: Evidence, options: Options) -> None:
+    risks = evidence.perturbed_risks
+    if (risks is None) != (options.estimand == "fitted"):
+        raise InputError(
+            "estimand=procedure and perturbed_risks go together: the risks of refits on perturbed data, which "
+            "foldwise.sklearn makes, are what measures a procedure's expected risk. Send both or neither.",
+            code="missing_option",
+            option="estimand",
+            choices=["fitted" if risks is None else "procedure"],
+        )
+    if risks is None:
+        return
+    if any(labels is not None for labels in (evidence.groups, evidence.times, evidence.weights, evidence.segments)):
+        raise InputError(
+            "estimand=procedure changes one row at a time, so it needs independent, unweighted rows: no groups, "
+            "times, weights or segments. Use estimand=fitted.",
+            code="unsupported_design",
+            option="estimand",
+            choices=["fitted"],
+        )
+    fewest = FEWEST_REFITS if options.method == "calibrated" else 2
+    if len(risks) < fewest or (options.perturbation == "paired" and len(risks) % 2):
+        raise InputError(
+            f"perturbed_risks has {len(risks)} rows. It needs at least {fewest}, one for each refit, and an even "
+            "number with perturbation=paired.",
+            code="too_few_refits",
+        )

@@ -1,0 +1,268 @@
+"""Every way that rows can hang together, brought to one shape: estimates, a matrix U and degrees of freedom."""
+
+from dataclasses import dataclass, replace
+from typing import get_args
+
+import numpy as np
+from scipy import special
+
+from foldwise_core import metrics
+from foldwise_core.engine import kernels
+from foldwise_core.engine.gaussian import Gaussian, measure
+from foldwise_core.engine.kernels import Array
+from foldwise_core.engine.parallel import spans, stage
+from foldwise_core.engine.products import Moments, moments_of
+from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, summarise
+from foldwise_core.evidence import Codes, Evidence, Floats, Mask
+from foldwise_core.options import Metric, Options
+
+ASSUMED_FOLDS = 10
+METRICS: tuple[Metric, ...] = get_args(Metric)
+RANGES = {
+    **dict.fromkeys(["squared", "absolute", "log", "hinge", "pinball", "poisson"], (0.0, np.inf)),
+    **dict.fromkeys(["brier", "zero_one", *METRICS], (0.0, 1.0)),
+}
+
+
+@dataclass(frozen=True)
+class Widening:
+    """Measured factors on each model's standard error and each pair's. They replace the one assumed from V."""
+
+    models: Floats
+    pairs: Array
+
+
+@dataclass(frozen=True)
+class Design:
+    estimates: Floats
+    """Lower is better: scores are negated, here and in the skewnesses and the range."""
+    magnitudes: Floats
+    moments: Moments
+    gaussian: Gaussian
+    dof: float
+    rows: int
+    splits: int
+    """V: how many fits shared training rows with the rows that scored the others. Zero on a test set."""
+    sign: float = 1.0
+    """-1 where the user's numbers are scores."""
+    range: tuple[float, float] = (-np.inf, np.inf)
+    binary: Mask | None = None
+    """Which columns hold only 0 and 1."""
+    errors_shared: Array | None = None
+    """On independent, unweighted rows: in how many two 0/1 columns are both 1."""
+    metric: Metric | None = None
+    relative: bool = False
+    """A model's own variance says nothing of its noise, as when losses are given relative to a baseline."""
+    widening: Widening | None = None
+    floor: Moments | None = None
+    """The fitted models' moments, which the procedure's may not fall below."""
+    folds_are_groups: bool = False
+
+
+def design_of(evidence: Evidence, options: Options) -> Design:
+    fitted = _fitted(evidence, options)
+    if options.method == "calibrated" and _folds_are_groups(evidence, *fitted):
+        with stage(1, 1):
+            design = replace(_fitted(replace(evidence, groups=evidence.folds), options)[0], folds_are_groups=True)
+    else:
+        design = fitted[0]
+    if options.estimand == "procedure":
+        with stage(1, 1):
+            return _procedure(design, evidence, options)
+    return design
+
+
+def row_weights(evidence: Evidence, options: Options) -> Floats | None:
+    """Each row's share of the estimate, or None if all are equal."""
+    weights = evidence.weights
+    if weights is not None:
+        weights = weights / weights.max()
+    if options.average == "segments" and evidence.segments is not None:
+        weights = np.ones(len(evidence.segments)) if weights is None else weights
+        return weights / np.bincount(evidence.segments, weights)[evidence.segments] / len(evidence.segment_names)
+    return None if weights is None or weights.min() == 1 else weights / weights.sum()
+
+
+def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
+    sign = -1.0 if evidence.reading.higher_is_better else 1.0
+    metric = next((name for name in METRICS if name == evidence.reading.loss), None)
+    values, weights, count = evidence.values, row_weights(evidence, options), len(evidence.values)
+    estimates = None
+    if metric:
+        estimates, values = _influence(evidence, metric, options)
+    independent = weights is None and evidence.groups is None and evidence.times is None
+    by_segment = options.average == "segments" and evidence.segments is not None
+    strata = evidence.segments if by_segment else evidence.folds if independent and not metric else None
+    if strata is None or (not by_segment and np.bincount(strata).min() <= 2):
+        strata = np.zeros(count, np.intp)
+    with stage(0, 0.1):
+        summary = summarise(values, strata, weights)
+    if independent:
+        rows, dof = _within_folds(values, strata, summary, options)
+        skewed = rows
+    else:
+        shares = np.full(count, 1 / count) if weights is None else weights
+        rows, skewed, dof = _dependent(values, strata, summary, shares, evidence)
+    with stage(0.1, 1):
+        moments, gaussian = measure(replace(rows, factors=sign * rows.factors))
+    if skewed is not rows:
+        with stage(1, 1):
+            third = moments_of(replace(skewed, factors=sign * skewed.factors))
+        moments = replace(moments, skews=third.skews, pair_skews=third.pair_skews)
+    if metric:
+        dof = min(dof, max(1, metrics.effective_rows(evidence, metric) - 1))
+    binary = summary.binary if summary.binary.any() and not metric else None
+    low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if summary.binary.all() else (-np.inf, np.inf))
+    calibrated = options.method == "calibrated"
+    design = Design(
+        estimates=sign * (summary.means if estimates is None else estimates),
+        magnitudes=np.ones(values.shape[1]) if metric else summary.magnitudes,
+        moments=moments,
+        gaussian=gaussian,
+        dof=dof,
+        rows=count,
+        splits=_splits(evidence, options),
+        sign=sign,
+        range=(low, high) if sign > 0 else (-high, -low),
+        binary=binary,
+        errors_shared=_both_one(values, binary) if calibrated and independent and binary is not None else None,
+        metric=metric,
+        relative=evidence.reading.loss == "given" and _is_relative(values, summary),
+    )
+    return design, rows
+
+
+def _influence(evidence: Evidence, metric: Metric, options: Options) -> tuple[Floats, Floats]:
+    """A metric's estimates and influence values, over all rows or as the mean of the segments'."""
+    if options.average == "rows" or evidence.segments is None:
+        return metrics.influence(evidence, metric)
+    influence, estimates = np.empty(evidence.values.shape), []
+    for rows in evidence.segment_rows():
+        estimate, influence[rows] = metrics.influence(evidence.take(rows), metric)
+        estimates.append(estimate)
+    return np.mean(estimates, axis=0), influence
+
+
+def _splits(evidence: Evidence, options: Options) -> int:
+    if options.test_set:
+        return 0
+    folds = None if evidence.folds is None else int(evidence.folds.max()) + 1
+    if evidence.times is not None:
+        # A backtest trains on the past alone, so however many cutoffs it has, no two folds train each other.
+        return min(folds or options.n_folds or 0, ASSUMED_FOLDS)
+    return evidence.splits or (folds if folds != 1 else None) or options.n_folds or ASSUMED_FOLDS
+
+
+def _within_folds(values: Floats, folds: Codes, summary: Summary, options: Options) -> tuple[Rows, float]:
+    count, sizes = len(values), np.bincount(folds)
+    if options.method == "gaussian":  # eq. 5: the plain average of the folds' covariances
+        factors = 1 / np.sqrt(count * len(sizes) * (sizes - 1.0))
+    else:  # the same for equal folds, and right for unequal ones too
+        factors = np.sqrt(sizes / (sizes - 1)) / count
+    return Rows(values, folds, summary.centres, factors[folds], summary.magnitudes), count - len(sizes)
+
+
+def _dependent(
+    values: Floats, strata: Codes, summary: Summary, shares: Floats, evidence: Evidence
+) -> tuple[Rows, Rows, float]:
+    """Weighted, grouped or timed rows: U, the rows that give the skewness, and the degrees of freedom."""
+    sizes = np.bincount(strata)
+    if len(sizes) > 1:  # each fixed stratum's own mean was taken out
+        shares = shares * np.sqrt(sizes / np.maximum(sizes - 1, 1))[strata]
+    rows = Rows(values, strata, summary.centres, shares, summary.magnitudes)
+    if evidence.times is not None:
+        return _over_time(_sums(rows, evidence.times), summary.magnitudes)
+    if evidence.groups is not None:
+        rows = Rows.of(_sums(rows, evidence.groups), summary.magnitudes)
+        shares = np.bincount(evidence.groups, shares).astype(float)
+    leverage = shares / shares.sum()
+    rows = replace(rows, factors=rows.factors / np.sqrt(1 - leverage))
+    return rows, rows, max(1.0, 1 / float(leverage @ leverage) - len(sizes))
+
+
+def _sums(rows: Rows, labels: Codes) -> Floats:
+    """The sum of U's rows for each label."""
+    width = rows.shape[1]
+    sums, extremes, origin = np.zeros((labels.max() + 1, width)), np.zeros((2, width)), np.zeros(width)
+    size = max(1, BLOCK_CELLS // width)
+    for span, block in zip(spans(len(labels), size), rows.blocks(slice(None), size), strict=True):
+        kernels.add_rows(block, labels[span], np.ones(len(block)), origin, sums, extremes)
+    sums /= rows.scales
+    return sums
+
+
+def _over_time(sums: Floats, magnitudes: Floats) -> tuple[Rows, Rows, float]:
+    """The long-run covariance from the K slowest cosines: fewer, the more persistent the losses are."""
+    from scipy.fft import dct  # slow to import, and only time series need it
+
+    length, rho = len(sums), _persistence(sums)
+    terms = int(max(4, min(0.4 * length ** (2 / 3), 0.12 * length * (1 - rho) / np.sqrt(rho))))
+    terms = min(terms, length - 1)
+    projections = dct(sums, axis=0)[1 : terms + 1] / np.sqrt(2 * terms)
+    return Rows.of(projections, magnitudes), Rows.of(sums, magnitudes), terms
+
+
+def _persistence(sums: Floats) -> float:
+    """The typical lag-1 autocorrelation of a model's losses less the typical model's."""
+    sample = sums[:, :: -(-sums.shape[1] // 64)]
+    if sample.shape[1] > 1:  # medians, so that one diverged model does not speak for all
+        sample = sample - np.median(sample, axis=1, keepdims=True)
+    sample = sample[:, sample.any(axis=0)]
+    if not sample.size:
+        return 0.01
+    sample = sample / np.abs(sample).max(axis=0)
+    sample -= sample.mean(axis=0)
+    lagged = (sample[1:] * sample[:-1]).sum(axis=0) / np.maximum((sample * sample).sum(axis=0), 1e-300)
+    return float(np.clip(lagged.mean(), 0.01, 0.99))
+
+
+def _both_one(values: Floats, binary: Mask) -> Array:
+    total = np.zeros((len(binary), len(binary)), np.float32 if len(values) < 2**24 else np.float64)
+    for span in spans(len(values), max(2048, BLOCK_CELLS // len(binary))):
+        ones = (values[span] == 1).astype(np.float32)
+        total += ones.T @ ones
+    return total
+
+
+def _is_relative(values: Floats, summary: Summary) -> bool:
+    """Were the losses given less a baseline's, or less their row's mean?"""
+    head = values[:64]
+    if head.shape[1] < 2 or head.min() >= 0:
+        return False
+    return not summary.magnitudes.all() or bool(np.abs(head.mean(axis=1)).max() < 1e-6 * np.abs(head).max())
+
+
+def _folds_are_groups(evidence: Evidence, design: Design, rows: Rows) -> bool:
+    """Do the models' standings differ between folds far more than chance allows, as they do between sites?"""
+    if evidence.folds is None or rows.strata is not evidence.folds or len(rows.centres) < 2:
+        return False
+    count, folds, errors = design.rows, len(rows.centres), design.moments.errors
+    # Up to 64 models of ordinary scale: a diverged one would drown the rest in every row's mean.
+    some = np.flatnonzero(errors <= 10 * np.sort(errors)[len(errors) // 2])[:: -(-len(errors) // 64)]
+    if not (unit := errors[some].max()):
+        return False
+    centres, errors = rows.centres[:, some] / unit, errors[some] / unit
+    within = errors**2
+    if len(some) > 1:
+        squares = (design.moments.spread[some][:, some] * np.maximum.outer(errors, errors)) ** 2
+        within = squares.mean(axis=1) - squares.mean() / 2
+        centres = centres - centres.mean(axis=1, keepdims=True)
+    shares = np.bincount(evidence.folds) / count
+    between = shares @ (centres - shares @ centres) ** 2 / (folds - 1)
+    ratios = between[within > 1e-12] / within[within > 1e-12]
+    return bool(2 * (ratios > special.fdtri(folds - 1, count - folds, 0.9999)).sum() > len(ratios))
+
+
+def _procedure(fitted: Design, evidence: Evidence, options: Options) -> Design:
+    """The spread of the risks of refits on perturbed data (Kissel and Lei, section 6)."""
+    assert evidence.perturbed_risks is not None
+    risks, rows, refits = fitted.sign * evidence.perturbed_risks, fitted.rows, len(evidence.perturbed_risks)
+    if options.perturbation == "deleted":
+        matrix, dof = (rows - 1) * (risks - risks.mean(axis=0)) / np.sqrt(rows * (refits - 1)), refits - 1
+    elif options.perturbation == "replaced":
+        matrix, dof = np.sqrt(rows / (2 * refits)) * (fitted.estimates - risks), refits
+    else:  # eq. 14
+        matrix, dof = np.sqrt(rows / refits) * (risks[::2] - risks[1::2]), refits // 2
+    moments, gaussian = measure(Rows.of(matrix, fitted.magnitudes * np.sqrt(rows)))
+    moments = replace(moments, skews=fitted.moments.skews, pair_skews=fitted.moments.pair_skews)
+    return replace(fitted, moments=moments, gaussian=gaussian, dof=min(dof, fitted.dof), floor=fitted.moments)

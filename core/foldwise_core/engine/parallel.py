@@ -1,0 +1,94 @@
+"""The engine's threads. BLAS runs on one, inside each of ours, so no answer depends on how many there are."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import numba
+from threadpoolctl import ThreadpoolController
+
+from foldwise_core.evidence import Progress
+
+Item = TypeVar("Item")
+Value = TypeVar("Value")
+
+WORTH_A_THREAD = 3e7
+"""Multiplications below which starting threads costs more than it saves."""
+
+_threads: ContextVar[int] = ContextVar("threads", default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
+_progress: ContextVar[tuple[Progress | None, float, float]] = ContextVar("progress", default=(None, 0.0, 1.0))
+
+
+@contextmanager
+def threads(count: int) -> Iterator[None]:
+    """Compute on at most `count` threads. The default is every core, or NUMBA_NUM_THREADS."""
+    token = _threads.set(max(1, count))
+    try:
+        yield
+    finally:
+        _threads.reset(token)
+
+
+@contextmanager
+def stage(start: float, stop: float, progress: Progress | None = None) -> Iterator[None]:
+    """The work inside moves the enclosing stage from the share `start` to `stop`, and tells `progress`."""
+    outer, low, high = _progress.get()
+    token = _progress.set((progress or outer, low + start * (high - low), low + stop * (high - low)))
+    try:
+        yield
+    finally:
+        _progress.reset(token)
+
+
+def each(work: Callable[[Item], Value], items: Sequence[Item], cost: float) -> Iterator[Value]:
+    """`work` on each item, in order. Progress is told after each, which is also where a job can be stopped."""
+    progress, low, high = _progress.get()
+    count = min(_threads.get(), len(items)) if cost > WORTH_A_THREAD else 1
+    pool = ThreadPoolExecutor(count) if count > 1 else None
+    try:
+        for done, value in enumerate(pool.map(work, items) if pool else map(work, items), 1):
+            if progress:
+                progress(low + (high - low) * done / len(items))
+            yield value
+    finally:
+        if pool:
+            pool.shutdown(cancel_futures=True)
+
+
+def spans(count: int, size: int) -> list[slice]:
+    """0 to `count` in pieces of `size`."""
+    size = max(1, size)
+    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+class _SerialBlas:
+    """BLAS's thread count belongs to the process: the first caller in lowers it, the last one out restores it."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callers = 0
+        self._restore = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._callers:
+                self._restore.enter_context(_blas().limit(limits=1))
+            self._callers += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._callers -= 1
+            if not self._callers:
+                self._restore.close()
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+serial_blas = _SerialBlas()

@@ -1,0 +1,101 @@
+"""The result in words. What was asked comes first, and "cannot be ruled out" never becomes "is equal"."""
+
+from collections.abc import Sequence
+
+from foldwise_core.options import CommonOptions, Options
+from foldwise_core.results import Gate, Result
+
+
+def summary(result: Result, options: CommonOptions) -> str:
+    confidence = f"{100 * (1 - options.alpha):.6g}% confidence"
+    sentences = [_ranking(result, confidence)]
+    if isinstance(options, Options):
+        if options.costs is not None:
+            sentences.insert(0, _cheapest(result, options))
+        if result.gate:
+            sentences.insert(0, _gate(result, result.gate, confidence))
+        elif options.baseline is not None and len(result.models) > 1:
+            sentences.insert(0, _versus(result, options.baseline))
+        if result.segments:
+            sentences.append(_segments(result))
+        if options.estimand == "procedure":
+            sentences.append("This is about each procedure's expected risk on fresh training data.")
+    return " ".join(filter(None, sentences))
+
+
+def listed(names: Sequence[str], noun: str = "other") -> str:
+    """Up to three names, or two and a count."""
+    shown = list(names) if len(names) <= 3 else [*names[:2], f"{len(names) - 2:,} {noun}s"]
+    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def _ranking(result: Result, confidence: str) -> str:
+    best, total, measure = result.best, len(result.models), result.reading.measure
+    if total == 1:
+        lower, upper = result.models[0].lower, result.models[0].upper
+        return f"{best} is the only model: its {measure} is between {lower:.4g} and {upper:.4g} ({confidence})."
+    extreme = "highest" if result.reading.higher_is_better else "lowest"
+    tied = sum(model.gap == 0 for model in result.models) > 1
+    lead = f"{best} {'ties for' if tied else 'has'} the {extreme} {measure}"
+    rivals, out = result.confidence_set[1:], total - len(result.confidence_set)
+    if not rivals:
+        others = "the other model" if out == 1 else f"all {out:,} other models"
+        return f"{lead}, and {others} can be ruled out as the best ({confidence})."
+    rest = f"{out:,} of {total:,} models can" if out else f"none of the {total:,} models can"
+    return f"{lead}, but {listed(rivals)} cannot be ruled out as the best; {rest} ({confidence})."
+
+
+def _gate(result: Result, gate: Gate, confidence: str) -> str:
+    measure, margin = result.reading.measure, f"{gate.margin:.3g}"
+    too_bad = f"more than {margin} worse" if gate.margin else "worse"
+    good = f"better, or less than {margin} worse," if gate.margin else "better"
+    against = f"than {gate.baseline} in {measure}"
+    if gate.failed_segments:
+        where = listed(gate.failed_segments, "other segment")
+        return f"Gate failed: {gate.candidate} is {too_bad} {against} on {where} ({confidence})."
+    if gate.verdict == "fail":
+        return f"Gate failed: {gate.candidate} is {too_bad} {against} ({confidence})."
+    if gate.verdict == "pass":
+        return f"Gate passed: {gate.candidate} is {good} {against} ({confidence})."
+    text = f"Gate inconclusive: these rows show neither that {gate.candidate} is {good} {against}"
+    text += f" nor that it is {too_bad}."
+    if gate.rows_needed:
+        text += f" If the difference holds, about {gate.rows_needed:,} rows in all would settle it."
+    return text if gate.margin else f"{text} A model that is just as good passes only with a margin."
+
+
+def _versus(result: Result, baseline: str) -> str:
+    words = {"better": "better", "worse": "worse", "equivalent": "within the margin", "inconclusive": "undecided"}
+    parts = []
+    for verdict, phrase in words.items():
+        names = [
+            model.name
+            for model in result.models
+            if model.name != baseline and model.versus_baseline and model.versus_baseline.verdict == verdict
+        ]
+        if names:
+            parts.append(f"{listed(names)} {'is' if len(names) == 1 else 'are'} {phrase}")
+    return f"Against {baseline}: {'; '.join(parts)}."
+
+
+def _cheapest(result: Result, options: Options) -> str:
+    cheapest = result.cheapest
+    if cheapest is None:
+        return "No model that could be the best was given a cost."
+    priced = "" if set(result.confidence_set) <= set(options.costs or ()) else " with a cost"
+    return (
+        f"{cheapest.name} is the cheapest model{priced} that could be the best; choosing it loses at most "
+        f"{cheapest.regret_upper:.3g} in {result.reading.measure}."
+    )
+
+
+def _segments(result: Result) -> str:
+    segments = result.segments or []
+    beaten = [each.name for each in segments if not each.too_small and result.best not in each.confidence_set]
+    small = [each.name for each in segments if each.too_small]
+    sentences = []
+    if beaten:
+        sentences.append(f"{result.best} is ruled out as the best on {listed(beaten, 'other segment')}.")
+    if small:
+        sentences.append(f"There are too few rows to judge {listed(small, 'other segment')}.")
+    return " ".join(sentences)

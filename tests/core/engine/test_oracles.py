@@ -1,0 +1,155 @@
+"""The engine against independent answers: the literal equations, closed forms, a peer and published data."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+import foldwise
+from foldwise_core.engine import kernels, products, threads
+from tests.core.engine import literal
+from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
+
+DATA = Path(__file__).parents[4] / "shared" / "data"
+
+
+def printed(losses, **options):
+    return foldwise.compare(losses, method="gaussian", **options)
+
+
+@pytest.mark.parametrize(
+    ("rows", "models", "folds"),
+    [(200, 8, np.arange(200) % 5), (120, 5, np.repeat([0, 1, 2], [10, 30, 80])), (12, 20, np.zeros(12, int))],
+    ids=["equal folds", "unequal folds", "more models than rows"],
+)
+def test_gaussian_is_equations_5_to_8(rows, models, folds):
+    losses = correlated_losses(rows, models)
+    result = printed(losses, folds=folds)
+    z, lower, upper = literal.band(losses, folds, 0.05)
+    errors = np.sqrt(np.diag(literal.covariance(losses, folds)) / rows)
+    np.testing.assert_allclose(column(result, "estimate"), losses.mean(axis=0), rtol=1e-14)
+    np.testing.assert_allclose(column(result, "std_error"), errors, rtol=1e-12)
+    assert result.critical_value == pytest.approx(z, abs=0.05)
+    assert (np.abs(column(result, "lower") - lower) < 0.05 * errors).all()
+    assert (np.abs(column(result, "upper") - upper) < 0.05 * errors).all()
+    assert_within_simulation_error(column(result, "p_value"), literal.p_values(losses, folds, 40_000), 8_000)
+
+
+def test_overlap_keeps_the_models_whose_band_reaches_the_lowest_upper_bound():
+    losses, folds = correlated_losses(200, 12, seed=1, spread=6), np.arange(200) % 5
+    _, lower, upper = literal.band(losses, folds, 0.05)
+    result = printed(losses, folds=folds, rule="overlap")
+    assert 1 < len(result.confidence_set) < 12
+    assert column(result, "in_set").tolist() == (lower <= upper.min()).tolist()
+    assert column(result, "in_set").tolist() == (column(result, "p_value") > 0.05).tolist()
+
+
+def test_two_models_reduce_to_a_one_sided_paired_test():
+    losses = correlated_losses(40, 2, seed=3)
+    test = stats.ttest_rel(*losses.T, alternative="greater")
+    assert column(printed(losses), "p_value") == pytest.approx(stats.norm.sf([test.statistic, -test.statistic]))
+    # A difference without skew, on a test set, leaves Student's correction alone.
+    half = np.random.default_rng(0).normal(size=10)
+    losses = np.column_stack([np.full(20, 5.0), 5.4 + np.concatenate([half, -half])])
+    expected = stats.ttest_rel(losses[:, 1], losses[:, 0], alternative="greater").pvalue
+    assert foldwise.compare(losses, test_set=True).models[1].p_value == pytest.approx(expected, rel=1e-6)
+
+
+def orthogonal_losses(means, rows=400):
+    """Exactly uncorrelated columns whose means have a standard error of exactly one."""
+    noise = np.random.default_rng(0).normal(size=(rows, len(means)))
+    return 100 + np.linalg.qr(noise - noise.mean(axis=0))[0] * np.sqrt(rows * (rows - 1)) + means
+
+
+def independent_tail(lead, rivals):
+    """P(G0 - min of the rivals' G >= lead) for independent standard normals."""
+    return integrate.quad(lambda x: stats.norm.pdf(x) * (1 - stats.norm.cdf(lead - x) ** rivals), -9, 9)[0]
+
+
+def test_independent_models_have_sidaks_band_and_dunnetts_p_values():
+    means = np.linspace(0, 5, 9)
+    result = printed(orthogonal_losses(means), draws=100_000)
+    assert result.critical_value == pytest.approx(stats.norm.isf((1 - 0.95 ** (1 / 9)) / 2), abs=0.015)
+    expected = [independent_tail(lead, 8) for lead in means[1:]]
+    assert_within_simulation_error(column(result, "p_value")[1:], expected, 100_000)
+
+
+@pytest.mark.parametrize("rule", ["difference", "screened"])
+@pytest.mark.parametrize(("lead", "kept"), [(3.355, True), (3.392, False)])
+def test_the_seed_does_not_decide_a_model_near_alpha(rule, lead, kept):
+    exact = independent_tail(lead, 8)
+    assert (exact > 0.05) == kept
+    assert abs(exact - 0.05) < 0.0022  # within one simulation error of 10,000 draws
+    losses = orthogonal_losses(np.array([0, *[1] * 7, lead]))
+    assert {printed(losses, seed=seed, rule=rule).models[-1].in_set for seed in range(25)} == {kept}
+
+
+def test_screening_leaves_plainly_worse_rivals_out_of_the_maximum():
+    losses, folds = correlated_losses(300, 12), np.arange(300) % 5
+    losses[:, 4:] += 4
+    z = stats.norm.isf(0.005 / 11)
+    expected = literal.p_values(losses, folds, 40_000, keep=lambda t: t >= -2 * z / np.sqrt(1 - z**2 / 300))
+    screened = column(printed(losses, folds=folds, rule="screened"), "p_value")
+    assert_within_simulation_error(screened, expected, 8_000)
+    assert (screened[:4] < column(printed(losses, folds=folds), "p_value")[:4] - 0.01).any()
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_elimination_agrees_with_arch(seed):
+    from arch.bootstrap import MCS
+
+    losses = correlated_losses(600, 8, seed, spread=4)
+    peer = MCS(losses, size=0.05, reps=3000, block_size=1, method="R", seed=0)
+    peer.compute()
+    expected = peer.pvalues.sort_index().to_numpy().ravel()
+    assert_within_simulation_error(column(printed(losses, rule="elimination"), "p_value"), expected, 2_000)
+
+
+@pytest.mark.parametrize("closeness", [1e-3, 1e-5, 1e-9, 1e-12])
+@pytest.mark.parametrize("rows", [150, 9])
+def test_near_identical_columns_are_resolved_from_the_rows(closeness, rows):
+    losses, folds = correlated_losses(rows, 4, spread=1), np.zeros(rows, int)
+    nudges = correlated_losses(rows, 5, seed=1) - 20
+    twins = losses[:, [1, 1, 3, 3]] + closeness * nudges[:, :4]
+    losses = np.column_stack([losses, twins, twins[:, 0] + max(closeness**2, 1e-12) * nudges[:, 4]])
+    assert_within_simulation_error(column(printed(losses), "p_value"), literal.p_values(losses, folds, 40_000), 8_000)
+
+
+def test_many_tiles_give_what_one_does(monkeypatch):
+    losses = correlated_losses(700, 23) ** 4
+    losses[:, 20] = losses[:, 2] * (1 + 1e-7 * np.sin(np.arange(700)))
+    whole = foldwise.compare(losses)
+    monkeypatch.setattr(products, "WIDTH", 7)
+    tiled = foldwise.compare(losses)
+    for field in ("std_error", "gap_std_error", "upper", "regret_upper", "p_value"):
+        np.testing.assert_allclose(column(tiled, field), column(whole, field), rtol=2e-3)
+
+
+def test_no_answer_depends_on_the_number_of_threads():
+    losses = correlated_losses(6000, 150)
+    with threads(1):
+        alone = foldwise.compare(losses)
+    with threads(3):
+        assert foldwise.compare(np.asfortranarray(losses)) == alone
+
+
+def test_the_kernel_equals_the_naive_maximum_on_the_same_draws():
+    rng = np.random.default_rng(0)
+    draws, weights = rng.normal(size=(2, 24, kernels.TILE)).astype("f4"), rng.random((21, 21), "f4")
+    weights[rng.random((21, 21)) < 0.3] = np.nan
+    subjects = np.arange(2, 21, 2)
+    found = np.full((2, 10, kernels.TILE), -np.inf, "f4")
+    kernels.raise_maxima(draws, 3, weights, subjects, np.arange(10), found)
+    g = draws[:, 3:]
+    np.testing.assert_array_equal(found, np.nanmax((g[:, :, None] - g[:, None]) * weights[..., None], 2)[:, subjects])
+
+
+@pytest.mark.skipif(not DATA.exists(), reason="the public data sets are not beside this checkout")
+@pytest.mark.parametrize("year", [2023, 2024])
+def test_competitions_give_their_reference_p_values(year):
+    case = json.loads((DATA / "peers.json").read_text())["cases"][f"competition_{year}"]
+    result = printed(DATA / case["file"])
+    expected = [case["gaussian_max"]["models"][model.name]["p_value"] for model in result.models]
+    assert_within_simulation_error(column(result, "p_value"), expected)
