@@ -12,15 +12,29 @@ from foldwise_core.errors import FoldwiseError, InputError, LimitError
 if TYPE_CHECKING:
     from foldwise.api import compare
     from foldwise.client import AsyncClient, Client
+    from foldwise.papers import check_stability, density
     from foldwise_core.results import Result
 
-__all__ = ["AsyncClient", "Client", "FoldwiseError", "InputError", "LimitError", "Result", "__version__", "compare"]
+__all__ = [
+    "AsyncClient",
+    "Client",
+    "FoldwiseError",
+    "InputError",
+    "LimitError",
+    "Result",
+    "__version__",
+    "check_stability",
+    "compare",
+    "density",
+]
 
 _HOMES = {
     "AsyncClient": "foldwise.client",
     "Client": "foldwise.client",
     "Result": "foldwise_core.results",
+    "check_stability": "foldwise.papers",
     "compare": "foldwise.api",
+    "density": "foldwise.papers",
 }
 
 

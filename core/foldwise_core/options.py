@@ -165,7 +165,7 @@ def _as_bounds(value: Any) -> Any:
 class DensityOptions(CommonOptions):
     """The options of a density job."""
 
-    max_terms: int = Field(100, ge=1, description="Estimates with 0 to this many terms are compared.")
+    max_terms: int = Field(100, ge=1, le=2000, description="Estimates with 0 to this many terms are compared.")
     basis: Literal["cosine", "symmetric"] = Field(
         "cosine", description="cosine spans every density; symmetric, those symmetric about the middle."
     )
@@ -180,6 +180,7 @@ class DensityOptions(CommonOptions):
         None, ge=1, description="How many points each fit sees, under holdout and incomplete."
     )
     grid_points: int = Field(512, ge=2, le=100_000, description="At how many points to give the estimate.")
+    nonnegative: bool = Field(True, description="False gives the bare series, which may dip below zero.")
     value_column: str | None = Field(None, description="The column of the sample, if the file has several.")
     missing: Literal["refuse", "drop_rows"] = Field(
         "refuse", description="What to do about missing or infinite values."

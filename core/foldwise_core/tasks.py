@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from foldwise_core import engine, tables
+from foldwise_core import density, engine, stability, tables
 from foldwise_core.evidence import Evidence, Progress
 from foldwise_core.limits import UNLIMITED, Limits
-from foldwise_core.options import Kind, Options
+from foldwise_core.options import DensityOptions, Kind, Options
 from foldwise_core.results import Result
 from foldwise_core.uploads import Upload
 
@@ -15,24 +15,36 @@ from foldwise_core.uploads import Upload
 @dataclass(frozen=True)
 class Task:
     kind: Kind
-    options: Options
+    options: Options | DensityOptions
     evidence: Evidence
+    """Of a density job: the sample, as one column."""
 
     @property
     def work(self) -> float:
         """Roughly the multiplications that `run` takes, to tell small jobs from large ones."""
         rows, models = self.evidence.values.shape
+        if isinstance(self.options, DensityOptions):
+            return density.work(rows, self.options)
+        rows += sum(len(refit.losses) for refit in self.evidence.refits)
         return float(self.options.draws + rows) * models**2
 
 
-def prepare(
-    kind: Kind, uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED
-) -> Task:
+def prepare(kind: Kind, uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED) -> Task:
     """Read and validate a submission. `given` holds the options that came beside the uploads."""
+    if kind == "density":
+        asked, sample = tables.read_sample(uploads, given, limits)
+        settings = DensityOptions.parse(asked)
+        return Task(kind, settings, density.evidence_of(sample, settings, limits))
     options, evidence = tables.read_uploads(uploads, given, limits)
+    if kind == "stability":
+        stability.check(evidence, options)
     engine.check(evidence, options, limits)
     return Task(kind, options, evidence)
 
 
 def run(task: Task, progress: Progress | None = None) -> Result:
+    if isinstance(task.options, DensityOptions):
+        return density.select(task.evidence, task.options, progress)
+    if task.kind == "stability":
+        return stability.assess(task.evidence, task.options, progress)
     return engine.compare(task.evidence, task.options, progress)

@@ -1,0 +1,82 @@
+"""A density job from end to end."""
+
+import numpy as np
+
+from foldwise_core.density import series
+from foldwise_core.density.moments import design_of
+from foldwise_core.density.sample import support_of
+from foldwise_core.density.splits import split
+from foldwise_core.engine.comparison import computing, conclude, fingerprint
+from foldwise_core.engine.parallel import each, spans, stage
+from foldwise_core.evidence import Evidence, Floats, Progress
+from foldwise_core.options import DensityOptions
+from foldwise_core.results import Caution, Curve, Result
+
+TURNS = {"cosine": np.pi, "symmetric": 2 * np.pi}
+"""The angle that each basis gives to the whole support."""
+
+
+def select(evidence: Evidence, options: DensityOptions, progress: Progress | None = None) -> Result:
+    """Compare the estimates with 0 to `max_terms` terms, and fit the best of them to every point."""
+    sample, most = evidence.values[:, 0], options.max_terms
+    low, high = support_of(sample, options)
+    with computing(progress):
+        with stage(0, 0.6):
+            sums = _fold_sums((sample - low) / (high - low) * TURNS[options.basis], options)
+        tested, everything = sums[:-1], sums[:, : most + 1].sum(axis=0)
+        trained = series.coefficients(everything - tested[:, : most + 1])
+        with stage(0.6, 0.8):
+            design = design_of(tested, trained, high - low, calibrated=options.method == "calibrated")
+        with stage(0.8, 1):
+            result = conclude(design, tuple(map(str, range(most + 1))), evidence.reading, options)
+    result.terms = int(result.best)
+    heights = _heights(series.coefficients(everything[: result.terms + 1]), options) / (high - low)
+    result.density = Curve(x=np.linspace(low, high, options.grid_points).tolist(), y=heights.tolist())
+    for terms, model in enumerate(result.models):
+        model.params = {"terms": terms}
+    result.options["support"] = [low, high]
+    result.provenance.losses_sha256 = fingerprint(evidence.values)
+    result.summary = _summary(result, options)
+    if result.terms >= 0.9 * most:
+        message = (
+            f"The best number of terms is at or near max_terms={most}, so more may be better. Raise it, or look "
+            "for outliers, a sharp peak or many tied values, which no short series can follow."
+        )
+        result.warnings.append(Caution(code="max_terms_reached", message=message))
+    return result
+
+
+def _fold_sums(angles: Floats, options: DensityOptions) -> Floats:
+    """The cosine sums of each test fold and, last, of the untested points."""
+    folds, untested = split(angles, options)
+    groups, highest = [*folds, untested], 3 * options.max_terms
+    parts = [(index, group[span]) for index, group in enumerate(groups) for span in spans(len(group), 2**16)]
+    found = each(lambda part: series.cosine_sums(part[1], highest), parts, cost=4 * len(angles) * highest)
+    sums = np.zeros((len(groups), highest + 1))
+    for (index, _), more in zip(parts, found, strict=True):
+        sums[index] += more
+    return sums
+
+
+def _heights(coefficients: Floats, options: DensityOptions) -> Floats:
+    """The estimate on the grid, for a support of width one."""
+    turn = TURNS[options.basis]
+    heights = series.evaluate(coefficients, np.linspace(0, turn, options.grid_points))
+    if not options.nonnegative:
+        return heights
+    # The nearest true density is max(0, f - level), with the level at which that integrates to one.
+    cells = 64 * len(coefficients) + 1024
+    descending = -np.sort(-series.evaluate(coefficients, np.pi * (np.arange(cells) + 0.5) / cells))
+    level = np.max((descending.cumsum() - cells) / np.arange(1, cells + 1))
+    return np.asarray(np.maximum(heights - level, 0))
+
+
+def _summary(result: Result, options: DensityOptions) -> str:
+    kept = sorted(map(int, result.confidence_set))
+    confidence = f"{100 * (1 - options.alpha):.6g}% confidence"
+    lead = f"Of 0 to {options.max_terms} terms, {result.terms} gives the best cross-validated density estimate"
+    if len(kept) == 1:
+        return f"{lead}, and every other number can be ruled out ({confidence})."
+    if kept[-1] - kept[0] == len(kept) - 1:
+        return f"{lead}, but any number from {kept[0]} to {kept[-1]} could be the best ({confidence})."
+    return f"{lead}, but {len(kept)} of the numbers from {kept[0]} to {kept[-1]} could be the best ({confidence})."

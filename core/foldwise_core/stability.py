@@ -1,0 +1,136 @@
+"""How much the training rows move each model's losses (Kissel and Lei, sections 3.2 and 5)."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise_core import engine
+from foldwise_core.engine.comparison import computing
+from foldwise_core.engine.designs import METRICS, design_of
+from foldwise_core.engine.summary import listed
+from foldwise_core.errors import InputError
+from foldwise_core.evidence import Codes, Evidence, Floats, Progress
+from foldwise_core.options import Options
+from foldwise_core.results import Caution, Result
+
+MOST_INSTABILITY = 1000.0
+"""Stands for infinity, as when a model's losses are constant and its refits' are not."""
+
+
+def check(evidence: Evidence, options: Options) -> None:
+    """Refuse what a stability check cannot judge, beyond what a comparison refuses."""
+    for unfit, what in [
+        (evidence.reading.loss in METRICS, f"a loss for each row, which {evidence.reading.loss} does not have"),
+        (evidence.times is not None, "folds that train one another, which a backtest's do not"),
+        (options.test_set, "cross-validation, not test_set=true"),
+        (options.estimand == "procedure", "estimand=fitted: the procedure's band already counts instability"),
+    ]:
+        if unfit:
+            raise InputError(f"A stability check needs {what}.", code="unsupported_design")
+    sizes = np.zeros(0, int) if evidence.folds is None else np.bincount(evidence.folds)
+    if len(sizes) < 3 or sizes.min() < 2:
+        raise InputError(
+            "A stability check refits without two folds, so it needs `folds` from one cross-validation with at "
+            "least three folds, each of at least two rows.",
+            code="too_few_folds",
+        )
+    if not evidence.refits:
+        raise InputError(
+            'A stability check needs `refits`: a list of {"fold": v, "without": w, "losses": [[...]]}, the losses '
+            "on fold v of the models fitted without folds v and w. foldwise.sklearn.stability_refits makes them.",
+            code="missing_refits",
+        )
+    _check_refits(evidence, sizes)
+
+
+def _check_refits(evidence: Evidence, sizes: Codes) -> None:
+    seen = set()
+    for index, refit in enumerate(evidence.refits):
+        pair, shape = (refit.fold, refit.without), (int(sizes[refit.fold]), len(evidence.models))
+        for wrong, why in [
+            (refit.fold == refit.without, "has the same `fold` and `without`: leave out two different folds"),
+            (pair in seen, "repeats an earlier refit's `fold` and `without`: send each once"),
+            (refit.losses.shape != shape, f"needs its fold's {shape[0]} rows x {shape[1]} models of losses"),
+        ]:
+            if wrong:
+                raise InputError(f"refits[{index}] {why}.", code="invalid_refits")
+        seen.add(pair)
+
+
+def assess(evidence: Evidence, options: Options, progress: Progress | None = None) -> Result:
+    """The comparison, widened by each model's and each pair's instability, with a verdict on each model."""
+    with computing(progress and (lambda done: progress(done / 2))):
+        own, of_pairs = instabilities(evidence)
+    widening = engine.Widening(_factor(own), _factor(of_pairs))
+    result = engine.compare(evidence, options, progress and (lambda done: progress((1 + done) / 2)), widening)
+    for model, instability in zip(result.models, own.tolist(), strict=True):
+        model.instability, model.stable = instability, instability <= 1
+    result.summary = f"{_verdict(result, own)} {result.summary}"
+    result.warnings += _cautions(evidence)
+    return result
+
+
+def instabilities(evidence: Evidence) -> tuple[Floats, Floats]:
+    """Each model's instability, and that of each pair's difference."""
+    assert evidence.folds is not None
+    by_fold = [np.flatnonzero(evidence.folds == fold) for fold in range(evidence.folds.max() + 1)]
+    losses = [evidence.values[rows] for rows in by_fold]
+    changes = [losses[refit.fold] - refit.losses for refit in evidence.refits]
+    moved = _deviations(evidence, [by_fold[refit.fold] for refit in evidence.refits], changes)
+    own, of_pairs = (
+        np.nan_to_num(np.sqrt(2 * (len(by_fold) - 2)) * top / bottom).clip(max=MOST_INSTABILITY)
+        for top, bottom in zip(moved, _deviations(evidence, by_fold, losses), strict=True)
+    )
+    return own, of_pairs
+
+
+def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> tuple[Floats, Floats]:
+    """The standard deviation within blocks of each column and of each pair's difference, per row."""
+    every, folds = np.concatenate(rows), np.repeat(range(len(rows)), [len(each) for each in rows])
+    groups = weights = None
+    if evidence.groups is not None:
+        groups = np.unique(evidence.groups[every] * len(rows) + folds, return_inverse=True)[1]
+    if evidence.weights is not None:
+        weights = evidence.weights[every]
+    if groups is not None or weights is not None:  # The engine centres only independent rows within folds.
+        blocks = [block - block[0] for block in blocks]
+        for block, each in zip(blocks, rows, strict=True):
+            block -= np.average(block, 0, None if evidence.weights is None else evidence.weights[each])
+    bare = Evidence(np.concatenate(blocks), evidence.models, evidence.reading)
+    stacked = replace(bare, folds=folds, groups=groups, weights=weights)
+    moments = design_of(stacked, Options(method="gaussian")).moments
+    own = moments.errors * np.sqrt(len(every))
+    return own, moments.spread * np.maximum.outer(own, own)
+
+
+def _factor(instability: Floats) -> Floats:
+    """Correlated folds can at most double the variance."""
+    return np.sqrt(1 + np.minimum(instability**2 / 2, 1))
+
+
+def _verdict(result: Result, instability: Floats) -> str:
+    unstable = [model.name for model in result.models if not model.stable]
+    worst = instability.max()
+    if not unstable:
+        return f"Every model is stable (instability at most {worst:.2g}; above 1 is unstable)."
+    verb, its = ("is", "its") if len(unstable) == 1 else ("are", "their")
+    return (
+        f"{listed(unstable)} {verb} unstable (instability up to {worst:.3g}; above 1 is unstable): {its} losses "
+        f"depend on which rows trained {'it' if len(unstable) == 1 else 'them'}, so the standard errors here "
+        f"count up to {_factor(instability).max() - 1:.0%} more."
+    )
+
+
+def _cautions(evidence: Evidence) -> list[Caution]:
+    assert evidence.folds is not None
+    folds = int(evidence.folds.max()) + 1
+    sent = len({frozenset((refit.fold, refit.without)) for refit in evidence.refits})
+    if sent >= (advised := len(fold_pairs(folds))):
+        return []
+    message = f"The refits leave out only {sent} of the advised {advised} pairs of folds, and may miss instability."
+    return [Caution(code="few_refits", message=message)]
+
+
+def fold_pairs(folds: int) -> list[tuple[int, int]]:
+    """Which pairs of folds to refit without: all of up to five folds, and of more, each with the next."""
+    return [(v, w) for w in range(folds) for v in range(w) if folds <= 5 or w - v in (1, folds - 1)]
