@@ -16,6 +16,7 @@ from foldwise_core.evidence import Codes, Evidence, Floats, Mask
 from foldwise_core.options import Metric
 
 FEWEST_OF_A_CLASS = 5
+RANKING_METRICS = ("auc", "average_precision")
 
 
 def check(evidence: Evidence, metric: Metric) -> None:
@@ -36,6 +37,24 @@ def check(evidence: Evidence, metric: Metric) -> None:
 def effective_rows(evidence: Evidence, metric: Metric) -> int:
     """The rows, or groups, of the rarest class that the metric needs: they carry its variance."""
     return min(_count(rows, evidence.groups) for rows in _classes(_positives(evidence), metric).values())
+
+
+def trials(evidence: Evidence, metric: Metric) -> Floats:
+    """For each model, how many independent trials would give a proportion about the same noise."""
+    positives, weights = _positives(evidence), _weights(evidence)
+
+    def effective(denominator: Floats | Mask) -> float:
+        parts = weights * denominator
+        if evidence.groups is not None:
+            parts = np.bincount(evidence.groups, parts).astype(np.float64)
+        # A model that flags nothing could have any precision.
+        return float(parts.sum() ** 2 / (parts @ parts)) if parts.any() else 1e-9
+
+    if metric == "precision":
+        return np.array([effective(column) for column in evidence.values.T])
+    # A row's share of rightly ordered pairs varies about a third as much as a hit or a miss would.
+    count = 3 * min(effective(positives), effective(~positives)) if metric == "auc" else effective(positives)
+    return np.full(len(evidence.models), count)
 
 
 def influence(evidence: Evidence, metric: Metric) -> tuple[Floats, Floats]:
@@ -67,11 +86,7 @@ def _positives(evidence: Evidence) -> Mask:
 
 def _weights(evidence: Evidence) -> Floats:
     """With mean one."""
-    return (
-        np.ones(len(evidence.values))
-        if evidence.weights is None
-        else evidence.weights / evidence.weights.mean()
-    )
+    return np.ones(len(evidence.values)) if evidence.weights is None else evidence.weights / evidence.weights.mean()
 
 
 def _classes(positives: Mask, metric: Metric) -> dict[str, Mask]:
@@ -106,9 +121,7 @@ def _placements(scores: Floats, positives: Mask, weights: Floats) -> Floats:
     return np.where(positives, negatives_below[places], positives_above[places])
 
 
-def _mean_auc(
-    scores: Floats, positives: Mask, weights: Floats, folds: list[NDArray[np.intp]]
-) -> tuple[float, Floats]:
+def _mean_auc(scores: Floats, positives: Mask, weights: Floats, folds: list[NDArray[np.intp]]) -> tuple[float, Floats]:
     """DeLong's influence values, for the mean over folds."""
     rare = positives if positives.mean() <= 0.5 else ~positives
     aucs, slopes, shares = np.empty(len(folds)), np.empty(len(scores)), np.empty(len(scores))

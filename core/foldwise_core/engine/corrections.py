@@ -1,18 +1,32 @@
 """How a difference becomes a normal score, and a critical value an interval: as printed, or calibrated.
 
-The printed equations are asymptotic. The calibration mends five things that make them miss their level:
-near-identical models, skew, few rows, few disagreements, and bands on skewed losses.
+The printed equations are asymptotic. The calibration mends what makes them miss their level: near-identical
+models, skew, few rows, few disagreements, and rates that rest on few trials. docs/method.md states it.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy import special
 
+from foldwise_core.engine import near_identical
 from foldwise_core.engine.designs import Design
 from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.pairs import Pairs
+from foldwise_core.engine.small_samples import (
+    hall,
+    hall_inverse,
+    normal_score,
+    sign_test,
+    skewed_side,
+    student,
+    wilson_side,
+)
 from foldwise_core.evidence import Floats, Mask
+from foldwise_core.metrics import RANKING_METRICS
+
+HIDDEN_SKEW = 1.5
+"""A sample that misleads is one that lacks its tail, and so shows less skew than there is."""
 
 
 @dataclass(frozen=True)
@@ -28,9 +42,7 @@ class Printed:
 
     def ratios(self, pairs: Pairs) -> Floats:
         """Each gap in standard errors: infinite if it is sure, and -inf between identical models."""
-        ratios = pairs.gaps / self.errors(pairs)
-        ratios[np.isnan(ratios)] = -np.inf
-        return ratios
+        return _ratios(pairs.gaps, self.errors(pairs))
 
     def scores(self, pairs: Pairs) -> Floats:
         """For each model, the normal score of the strongest case that a rival is better."""
@@ -55,21 +67,29 @@ class Printed:
 
 
 class Calibrated(Printed):
-    def errors(self, pairs: Pairs) -> Floats:
+    def errors(self, pairs: Pairs, noise: float = near_identical.NOISE, *, along_paths: bool = False) -> Floats:
         design = self.design
         if design.widening:
-            return super().errors(pairs)
-        if design.floor:
-            return np.maximum(pairs.errors, shared_training(pairs, pairs.errors_under(design.floor)))
-        return shared_training(pairs, pairs.errors)
+            return with_pooled_rates(pairs, super().errors(pairs))
+        errors = pairs.errors_under(design.floor) if design.floor else pairs.errors
+        own, distances = np.maximum(*pairs.both((design.floor or design.moments).errors)), errors
+        if along_paths and design.splits and not design.floor:
+            strongest, distances = _ratios(pairs.gaps, errors).argmax(axis=1), errors.copy()
+            distances[np.arange(len(errors)), strongest] = near_identical.path_lengths(pairs, strongest)
+        errors = errors * near_identical.widening(design, own, distances, noise)
+        return with_pooled_rates(pairs, np.maximum(pairs.errors, errors) if design.floor else errors)
 
     def scores(self, pairs: Pairs) -> Floats:
-        ratios = self.ratios(pairs)
-        skewless = np.fmin(ratios, hall(ratios, pooled_skews(pairs)))
-        ratios = np.where(ratios > 0, skewless, ratios)
+        """Unlike an interval for one pair, the set can learn from the other models how little widening will do."""
+        ratios = _ratios(pairs.gaps, self.errors(pairs, self._noise, along_paths=True))
+        ratios = np.where(ratios > 0, np.fmin(ratios, hall(ratios, pooled_skews(pairs))), ratios)
         if self.design.errors_shared is None:
             return normal_score(ratios.max(axis=1), self.design.dof)
         return self._capped_scores(pairs, ratios)
+
+    @cached_property
+    def _noise(self) -> float:
+        return near_identical.noise_among_contenders(self.design)
 
     def _capped_scores(self, pairs: Pairs, ratios: Floats) -> Floats:
         """The exact sign test is dear, so it is run only on the pairs that could hold the maximum."""
@@ -87,10 +107,12 @@ class Calibrated(Printed):
         design = self.design
         quantile = student(critical, design.dof)
         slack: Floats = self.errors(pairs) * np.fmax(quantile, hall_inverse(quantile, pooled_skews(pairs)))
-        if design.binary is not None:  # rows that never disagreed yet may do so
-            unseen = critical**2 / (design.rows + critical**2)
-            slack = np.maximum(slack, unseen * np.logical_and(*pairs.both(design.binary)))
-        return slack
+        if design.trials is None:
+            return slack
+        trials = np.maximum(*pairs.both(design.trials))
+        if design.metric not in RANKING_METRICS:  # rows that never disagreed yet may do so
+            slack = np.maximum(slack, critical**2 / (trials + critical**2))
+        return np.where(trials < np.inf, np.minimum(slack, pairs.gaps + 1), slack)
 
     def surely_worse(self, pairs: Pairs, critical: float) -> Mask:
         worse = super().surely_worse(pairs, critical)
@@ -102,89 +124,59 @@ class Calibrated(Printed):
         return worse
 
     def band(self, critical: Floats | float) -> tuple[Floats, Floats]:
-        design, errors = self.design, self.own_errors()
-        estimates, quantile = design.estimates, student(critical, design.dof)
-        below, above = skewed_sides(design.moments.skews * quantile / 2)
-        lower, upper = estimates - below * quantile * errors, estimates + above * quantile * errors
-        if design.metric:
-            rates = -estimates
-            reach = quantile * errors / (rates * (1 - rates))
-            lower = np.fmin(lower, -special.expit(special.logit(rates) + reach))
-            upper = np.fmax(upper, -special.expit(special.logit(rates) - reach))
-        if design.binary is not None or design.metric:
-            # A column of all zeros or all ones shows no spread, so it takes Wilson's bound.
-            flat = (errors == 0) & (True if design.binary is None else design.binary)
-            wilson = flat * quantile**2 / (design.dof + 1 + quantile**2)
-            at_top = np.abs(estimates) == (design.sign > 0)
-            lower, upper = lower - wilson * at_top, upper + wilson * ~at_top
-        return lower.clip(*design.range), upper.clip(*design.range)
+        design, errors, skews = self.design, self.own_errors(), self.design.moments.skews
+        quantile = student(critical, design.slow.dof if design.slow else design.dof)
+        hidden = np.where(np.isinf(design.trials), HIDDEN_SKEW, 1) if design.trials is not None else HIDDEN_SKEW
+        # A model that has not shown its tail yet likely has one like the others'.
+        typical = np.median(skews)
+        below = quantile * errors * skewed_side(-hidden * np.minimum(skews, typical), quantile)
+        above = quantile * errors * skewed_side(hidden * np.maximum(skews, typical), quantile)
+        if design.trials is not None:
+            rates = design.estimates + (design.sign < 0)
+            below = np.fmax(below, wilson_side(1 - rates, errors, design.trials, quantile))
+            above = np.fmax(above, wilson_side(rates, errors, design.trials, quantile))
+        return (design.estimates - below).clip(*design.range), (design.estimates + above).clip(*design.range)
 
     def own_errors(self) -> Floats:
-        floor = self.design.floor
+        floor = self.design.floor or self.design.slow
         return np.maximum(super().own_errors(), floor.errors) if floor else super().own_errors()
 
 
-def shared_training(pairs: Pairs, errors: Floats) -> Floats:
-    """Widen pairs that differ by little more than their own estimation noise (the paper's Remark 4).
+def _ratios(gaps: Floats, errors: Floats) -> Floats:
+    ratios = gaps / errors
+    ratios[np.isnan(ratios)] = -np.inf
+    return ratios
 
-    Each fold's rows train the other folds' models, which correlates the folds' errors: the more so, the more folds.
-    """
+
+def with_pooled_rates(pairs: Pairs, errors: Floats) -> Floats:
+    """Add the variance that two precisions would have if they were equal: two hits of two show none of their own."""
     design = pairs.design
-    most = design.splits / 10
-    if design.relative or not most:
-        return errors * float(np.sqrt(1 + most))
-    own = np.minimum(*pairs.both((design.floor or design.moments).errors))
-    widened: Floats = errors * np.sqrt(1 + np.fmin(30 / design.rows * (own / errors) ** 2, most))
-    return widened
+    if design.metric != "precision" or design.trials is None:
+        return errors
+    (rate, rival), (trials, rival_trials) = pairs.both(-design.estimates), pairs.both(design.trials)
+    pooled = (rate * trials + rival * rival_trials) / (trials + rival_trials)
+    spread = pooled * (1 - pooled)
+    unseen = (spread - rate * (1 - rate)) / trials + (spread - rival * (1 - rival)) / rival_trials
+    return np.asarray(np.sqrt(errors**2 + np.maximum(0, unseen) * (pairs.gaps != 0)))
 
 
 def pooled_skews(pairs: Pairs) -> Array:
     """Each difference's skewness, or if lower that of the rivals that lead: they may not have shown their tails."""
     leading = pairs.gaps > 0
-    pooled = 1.25 * (pairs.skews * leading).sum(axis=1) / np.maximum(leading.sum(axis=1), 1)
-    return np.asarray(np.minimum(pairs.skews, np.minimum(pooled, 0)[:, None]))
-
-
-def hall(ratios: Floats, skews: Array) -> Floats:
-    """Hall's monotone transform, which takes the skew out of a t statistic."""
-    tilt = skews * ratios / 3
-    return np.asarray(ratios * (1 + tilt * (1 + tilt / 3)) + skews / 6)
-
-
-def hall_inverse(scores: Floats | float, skews: Array) -> Floats:
-    shifted = scores - skews / 6
-    root = np.cbrt(1 + skews * shifted)
-    return np.asarray(3 * shifted / (1 + root * (1 + root)))
-
-
-def skewed_sides(tilt: Floats) -> tuple[Floats, Floats]:
-    """How much longer a band's lower and upper sides are. On 0/1 losses this is close to Wilson's interval."""
-    root = np.sqrt(1 + tilt**2)
-    return np.maximum(1, root - tilt), np.maximum(1, root + tilt)
-
-
-def normal_score(ratios: Floats, dof: float) -> Floats:
-    """The normal score with the same tail as Student's t."""
-    return np.asarray(-np.sign(ratios) * special.ndtri(special.stdtr(dof, -np.abs(ratios))))
-
-
-def student(scores: Floats | float, dof: float) -> Floats:
-    """The inverse of `normal_score`."""
-    return np.asarray(np.sign(scores) * np.abs(special.stdtrit(dof, special.ndtr(-np.abs(scores)))))
+    pooled = (pairs.skews * leading).sum(axis=1) / np.maximum(leading.sum(axis=1), 1)
+    return np.asarray(np.maximum(-1, HIDDEN_SKEW * np.minimum(pairs.skews, np.minimum(pooled, 0)[:, None])))
 
 
 def sign_scores(pairs: Pairs, chosen: Mask) -> Floats:
-    """The exact one-sided sign test's normal score for the chosen pairs; infinite unless both are 0/1."""
+    """The exact sign test's normal score for the chosen pairs; infinite unless both are 0/1."""
     leads, disagreements = (table[chosen] for table in _disagreements(pairs))
-    assert pairs.design.binary is not None
-    applies = np.logical_and(*pairs.both(pairs.design.binary))[chosen] & (leads > 0)
-    worse, better = (disagreements + leads) / 2, (disagreements - leads) / 2
-    return np.where(applies, -special.ndtri(special.betainc(worse, better + 1, 0.5)), np.inf)
+    return np.where(leads > 0, sign_test(leads, disagreements), np.inf)
 
 
 def _disagreements(pairs: Pairs) -> tuple[Floats, Floats]:
-    """On how many more rows the model is the worse of the two, and on how many they differ."""
-    shared = pairs.design.errors_shared
+    """On how many more rows the model is the worse of the two (NaN unless both are 0/1), and on how many they differ."""
+    shared, trials = pairs.design.errors_shared, pairs.design.trials
     assert shared is not None
+    assert trials is not None
     differ = np.add(*pairs.both(shared.diagonal()), dtype=float) - 2 * pairs.of(shared)
-    return np.rint(pairs.gaps * pairs.design.rows), differ
+    return np.rint(pairs.gaps * np.maximum(*pairs.both(np.where(trials < np.inf, trials, np.nan)))), differ

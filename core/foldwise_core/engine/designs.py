@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from foldwise_core import metrics
-from foldwise_core.engine import kernels
+from foldwise_core.engine import kernels, serial
 from foldwise_core.engine.gaussian import Gaussian, measure
 from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.parallel import spans, stage
@@ -33,6 +33,14 @@ class Widening:
 
 
 @dataclass(frozen=True)
+class Slow:
+    """Each model's standard error from only the slowest cosines of a time series."""
+
+    errors: Floats
+    dof: int
+
+
+@dataclass(frozen=True)
 class Design:
     estimates: Floats
     """Lower is better: scores are negated, here and in the skewnesses and the range."""
@@ -48,6 +56,10 @@ class Design:
     range: tuple[float, float] = (-np.inf, np.inf)
     binary: Mask | None = None
     """Which columns hold only 0 and 1."""
+    trials: Floats | None = None
+    """For a rate between 0 and 1, about how many independent trials it rests on; infinite for other columns."""
+    units: float | None = None
+    """How many independent units the models were fitted on, where that is fewer than the rows."""
     errors_shared: Array | None = None
     """On independent, unweighted rows: in how many two 0/1 columns are both 1."""
     metric: Metric | None = None
@@ -56,6 +68,8 @@ class Design:
     widening: Widening | None = None
     floor: Moments | None = None
     """The fitted models' moments, which the procedure's may not fall below."""
+    slow: Slow | None = None
+    """For the band, where the losses are more persistent than their differences."""
     folds_are_groups: bool = False
 
 
@@ -99,21 +113,22 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
         summary = summarise(values, strata, weights)
     if independent:
         rows, dof = _within_folds(values, strata, summary, options)
-        skewed = rows
     else:
         shares = np.full(count, 1 / count) if weights is None else weights
-        rows, skewed, dof = _dependent(values, strata, summary, shares, evidence)
+        rows, dof = _dependent(values, strata, summary, shares, evidence)
+    rows, slow = replace(rows, factors=sign * rows.factors), None
     with stage(0.1, 1):
-        moments, gaussian = measure(replace(rows, factors=sign * rows.factors))
-    if skewed is not rows:
-        with stage(1, 1):
-            third = moments_of(replace(skewed, factors=sign * skewed.factors))
-        moments = replace(moments, skews=third.skews, pair_skews=third.pair_skews)
+        if evidence.times is None:
+            moments, gaussian = measure(rows)
+        else:
+            moments, gaussian, dof, slow = _over_time(_sums(rows, evidence.times), summary.magnitudes)
     if metric:
         dof = min(dof, max(1, metrics.effective_rows(evidence, metric) - 1))
-    binary = summary.binary if summary.binary.any() and not metric else None
+    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
+    counted = summary.binary.all() or moments.errors[summary.binary].any()
+    binary = summary.binary if counted and not metric else None
     low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if summary.binary.all() else (-np.inf, np.inf))
-    calibrated = options.method == "calibrated"
+    trials, decisions = _counts(evidence, metric, binary, count if independent else dof + 1)
     design = Design(
         estimates=sign * (summary.means if estimates is None else estimates),
         magnitudes=np.ones(values.shape[1]) if metric else summary.magnitudes,
@@ -125,7 +140,12 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
         sign=sign,
         range=(low, high) if sign > 0 else (-high, -low),
         binary=binary,
-        errors_shared=_both_one(values, binary) if calibrated and independent and binary is not None else None,
+        trials=trials,
+        errors_shared=_both_one(decisions)
+        if options.method == "calibrated" and independent and decisions is not None
+        else None,
+        slow=slow,
+        units=dof + 1 if metric or evidence.groups is not None else None,
         metric=metric,
         relative=evidence.reading.loss == "given" and _is_relative(values, summary),
     )
@@ -164,20 +184,19 @@ def _within_folds(values: Floats, folds: Codes, summary: Summary, options: Optio
 
 def _dependent(
     values: Floats, strata: Codes, summary: Summary, shares: Floats, evidence: Evidence
-) -> tuple[Rows, Rows, float]:
-    """Weighted, grouped or timed rows: U, the rows that give the skewness, and the degrees of freedom."""
+) -> tuple[Rows, float]:
+    """Weighted or grouped rows and their degrees of freedom. Timed rows are only weighted here."""
     sizes = np.bincount(strata)
     if len(sizes) > 1:  # each fixed stratum's own mean was taken out
         shares = shares * np.sqrt(sizes / np.maximum(sizes - 1, 1))[strata]
     rows = Rows(values, strata, summary.centres, shares, summary.magnitudes)
-    if evidence.times is not None:
-        return _over_time(_sums(rows, evidence.times), summary.magnitudes)
     if evidence.groups is not None:
         rows = Rows.of(_sums(rows, evidence.groups), summary.magnitudes)
         shares = np.bincount(evidence.groups, shares).astype(float)
     leverage = shares / shares.sum()
-    rows = replace(rows, factors=rows.factors / np.sqrt(1 - leverage))
-    return rows, rows, max(1.0, 1 / float(leverage @ leverage) - len(sizes))
+    if evidence.times is None:
+        rows = replace(rows, factors=rows.factors / np.sqrt(1 - leverage))
+    return rows, max(1.0, 1 / float(leverage @ leverage) - len(sizes))
 
 
 def _sums(rows: Rows, labels: Codes) -> Floats:
@@ -191,34 +210,29 @@ def _sums(rows: Rows, labels: Codes) -> Floats:
     return sums
 
 
-def _over_time(sums: Floats, magnitudes: Floats) -> tuple[Rows, Rows, float]:
-    """The long-run covariance from the K slowest cosines: fewer, the more persistent the losses are."""
-    from scipy.fft import dct  # slow to import, and only time series need it
-
-    length, rho = len(sums), _persistence(sums)
-    terms = int(max(4, min(0.4 * length ** (2 / 3), 0.12 * length * (1 - rho) / np.sqrt(rho))))
-    terms = min(terms, length - 1)
-    projections = dct(sums, axis=0)[1 : terms + 1] / np.sqrt(2 * terms)
-    return Rows.of(projections, magnitudes), Rows.of(sums, magnitudes), terms
-
-
-def _persistence(sums: Floats) -> float:
-    """The typical lag-1 autocorrelation of a model's losses less the typical model's."""
-    sample = sums[:, :: -(-sums.shape[1] // 64)]
-    if sample.shape[1] > 1:  # medians, so that one diverged model does not speak for all
-        sample = sample - np.median(sample, axis=1, keepdims=True)
-    sample = sample[:, sample.any(axis=0)]
-    if not sample.size:
-        return 0.01
-    sample = sample / np.abs(sample).max(axis=0)
-    sample -= sample.mean(axis=0)
-    lagged = (sample[1:] * sample[:-1]).sum(axis=0) / np.maximum((sample * sample).sum(axis=0), 1e-300)
-    return float(np.clip(lagged.mean(), 0.01, 0.99))
+def _over_time(sums: Floats, magnitudes: Floats) -> tuple[Moments, Gaussian, int, Slow | None]:
+    cosines, slowest = serial.cosine_rows(sums)
+    terms = len(cosines)
+    moments, gaussian = measure(Rows.of(cosines, magnitudes))
+    with stage(1, 1):
+        third = moments_of(Rows.of(serial.block_sums(sums, terms), magnitudes))
+    slow = Slow(np.hypot.reduce(cosines[:slowest]) * np.sqrt(terms / slowest), slowest) if slowest < terms else None
+    return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian, terms, slow
 
 
-def _both_one(values: Floats, binary: Mask) -> Array:
-    total = np.zeros((len(binary), len(binary)), np.float32 if len(values) < 2**24 else np.float64)
-    for span in spans(len(values), max(2048, BLOCK_CELLS // len(binary))):
+def _counts(
+    evidence: Evidence, metric: Metric | None, binary: Mask | None, units: float
+) -> tuple[Floats | None, Floats | None]:
+    """The trials behind each rate, and the 0/1 table that the rates are the means of, if there is one."""
+    if metric:
+        return metrics.trials(evidence, metric), evidence.values[evidence.positives] if metric == "recall" else None
+    return (None, None) if binary is None else (np.where(binary, units, np.inf), evidence.values)
+
+
+def _both_one(values: Floats) -> Array:
+    width = values.shape[1]
+    total = np.zeros((width, width), np.float32 if len(values) < 2**24 else np.float64)
+    for span in spans(len(values), max(2048, BLOCK_CELLS // width)):
         ones = (values[span] == 1).astype(np.float32)
         total += ones.T @ ones
     return total
