@@ -3,13 +3,17 @@ PYTHON ?= python3
 UV := .tools/bin/uv
 RUN := $(UV) run --frozen --python $(PYTHON)
 
-.PHONY: serve test lint benchmark study
+.PHONY: serve test test-services lint benchmark study
 
 serve: $(UV)
 	@$(RUN) --no-dev foldwise serve
 
 test: $(UV)
 	$(RUN) pytest -m "not services"
+
+# Needs Redis, PostgreSQL, SeaweedFS, docker-compose and Chromium on the PATH; .ci/run installs them.
+test-services: $(UV)
+	$(RUN) pytest -m services
 
 lint: $(UV)
 	$(RUN) ruff check .

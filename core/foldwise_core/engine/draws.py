@@ -1,7 +1,7 @@
 """One seeded stream of Gaussian draws, in batches, shared by the band, the sets, the ranks and the verdicts."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from typing import TypeVar
 
@@ -15,8 +15,9 @@ from foldwise_core.evidence import Codes
 
 Value = TypeVar("Value")
 
-BATCH_CELLS = 2**19
-KEPT_CELLS = 2**24
+BATCH_CELLS = 2**17
+KEPT_CELLS = 2**23
+REMEMBERED = 16
 
 
 @dataclass(frozen=True)
@@ -43,36 +44,36 @@ class Batch:
         return out
 
 
-@dataclass
 class Draws:
-    """At least `count` draws make a round. Further rounds continue the same stream."""
+    """`count` draws, rounded up to whole batches. Later batches continue the same stream."""
 
-    gaussian: Gaussian
-    count: int
-    seed: int
-    _kept: dict[int, Batch] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        tiles = -(-self.count // TILE)
-        most = max(1, min(BATCH_CELLS // (TILE * len(self.gaussian.factor)), 20))
+    def __init__(self, gaussian: Gaussian, count: int, seed: int) -> None:
+        self.gaussian, self.seed = gaussian, seed
+        tiles, cells = -(-count // TILE), TILE * len(gaussian.factor)
+        # Small batches stay in the processor's cache, and a job can be stopped between any two.
+        most = max(1, min(4, 8 * BATCH_CELLS // cells), min(BATCH_CELLS // cells, 40))
         self.batches = -(-tiles // most)
         self.tiles = -(-tiles // self.batches)
         self.count = self.batches * self.tiles * TILE
+        # A second look at a batch is rare enough that keeping it pays only if its product was dear.
+        worth_keeping = gaussian.factor.shape[1] > 100 and tiles * cells <= KEPT_CELLS
+        self._kept: dict[int, Batch | None] = dict.fromkeys(range(self.batches) if worth_keeping else ())
 
-    def map(self, work: Callable[[Batch], Value], rounds: range = range(1)) -> Iterator[Value]:
+    def map(self, work: Callable[[Batch], Value], batches: range | None = None) -> Iterator[Value]:
+        batches = range(self.batches) if batches is None else batches
         width, rank = self.gaussian.factor.shape
-        indices = range(rounds.start * self.batches, rounds.stop * self.batches)
-        cost = len(rounds) * self.count * width * (width + rank)
-        return each(lambda index: work(self._batch(index)), indices, cost)
+        cost = len(batches) * self.tiles * TILE * width * (width + rank)
+        return each(lambda index: work(self._batch(index)), batches, cost)
 
     def _batch(self, index: int) -> Batch:
-        if index in self._kept:
-            return self._kept[index]
-        factor, first_round = self.gaussian.factor, index < self.batches
-        draw = _remembered_normals if index < min(self.batches, 16) else _normals
+        if kept := self._kept.get(index):
+            return kept
+        factor = self.gaussian.factor
+        draw = _remembered_normals if index < min(self.batches, REMEMBERED) else _normals
         normals = draw(self.seed, index, (self.tiles, factor.shape[1], TILE))
-        batch = Batch(index, normals, factor @ normals)
-        if first_round and self.count * len(factor) <= KEPT_CELLS:
+        draws = np.matmul(factor, normals, out=kernels.empty_tiles(self.tiles, len(factor), factor))
+        batch = Batch(index, normals, draws)
+        if index in self._kept:
             self._kept[index] = batch
         return batch
 
@@ -82,4 +83,4 @@ def _normals(seed: int, index: int, shape: tuple[int, int, int]) -> Array:
 
 
 # The normals depend on no data, so a loop of comparisons with one seed draws them once.
-_remembered_normals = lru_cache(16)(_normals)
+_remembered_normals = lru_cache(REMEMBERED)(_normals)

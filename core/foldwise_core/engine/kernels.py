@@ -31,6 +31,15 @@ def _larger(new: Any, old: Any) -> Any:
     return new if new > old else old
 
 
+@kernel("(intp, intp, real[:, ::1])")
+def empty_tiles(tiles: int, rows: int, like: Array) -> Array:
+    """Tiles x rows x TILE, starting on a cache line: vector loads that straddle two cost a quarter of the speed."""
+    size = tiles * rows * TILE
+    room = np.empty(size + 16, like.dtype)
+    skip = (64 - np.intp(room.ctypes.data) % 64) % 64 // room.itemsize
+    return room[skip : skip + size].reshape(tiles, rows, TILE)
+
+
 GIVEN = "Array(f8, 2, 'C', readonly=True)"
 
 

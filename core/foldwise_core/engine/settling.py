@@ -1,6 +1,8 @@
 """More precision for p-values near alpha, so that the seed does not decide who is in the set."""
 
+import math
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from scipy import special
@@ -23,19 +25,23 @@ def settled(draws: Draws, p_values: Floats, alpha: float, tails: Tails, rounds: 
     """Estimate the doubtful p-values again, until each is clear of alpha or as precise as `rounds` times the draws."""
     variance = alpha * (1 - alpha) / draws.count
     doubtful = np.flatnonzero((p_values - alpha) ** 2 < SURE**2 * variance)
-    p_values, sums, done = p_values.copy(), np.zeros((2, len(p_values))), 0
-    while len(doubtful) and done < rounds:
-        more, tails_of = range(done, min(rounds, done + 1 + done // 2)), tails(doubtful)
-        for found in draws.map(lambda batch: _two_moments(tails_of(batch)), more):  # noqa: B023
+    p_values, sums, done, last = p_values.copy(), np.zeros((2, len(p_values))), 0, rounds * draws.batches
+    step = draws.batches / 5
+    while len(doubtful) and done < last:
+        more = range(done, min(last, done + math.ceil(step)))
+        for found in draws.map(partial(_two_moments, tails(doubtful)), more):
             sums[:, doubtful] += found
         done = more.stop
-        mean, square = sums[:, doubtful] / (done * draws.count)
-        p_values[doubtful], noise = mean, (square - mean**2) / (done * draws.count)
-        doubtful = doubtful[((mean - alpha) ** 2 < SURE**2 * noise) & (noise > variance / rounds)]
+        count = done * draws.count // draws.batches
+        mean, square = sums[:, doubtful] / count
+        p_values[doubtful], noise = mean, (square - mean**2) / count
+        excess = noise / np.clip(((mean - alpha) / SURE) ** 2, variance / rounds, variance)
+        doubtful, step = doubtful[excess > 1], done * min(1, excess.max() - 1)
     return p_values
 
 
-def _two_moments(values: Array) -> Floats:
+def _two_moments(tails: Callable[[Batch], Array], batch: Batch) -> Floats:
+    values = tails(batch)
     return np.array([values.sum(axis=1, dtype=float), np.square(values, dtype=float).sum(axis=1)])
 
 

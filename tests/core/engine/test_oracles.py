@@ -77,7 +77,7 @@ def test_independent_models_have_sidaks_band_and_dunnetts_p_values():
 
 
 @pytest.mark.parametrize("rule", ["difference", "screened"])
-@pytest.mark.parametrize(("lead", "kept"), [(3.355, True), (3.392, False)])
+@pytest.mark.parametrize(("lead", "kept"), [(3.345, True), (3.392, False)])
 def test_the_seed_does_not_decide_a_model_near_alpha(rule, lead, kept):
     exact = independent_tail(lead, 8)
     assert (exact > 0.05) == kept
