@@ -34,7 +34,7 @@ def density(sample: Any, /, *, progress: Progress | None = None, **options: Any)
 
 def _column(sample: Any) -> Floats:
     try:
-        values = np.ma.filled(np.ma.asarray(sample, float), np.nan)
+        values: Floats = np.ma.filled(np.ma.asarray(sample, float), np.nan)
     except (TypeError, ValueError) as error:
         raise InputError(f"The sample must hold numbers: {error}", code="not_numeric") from None
     if values.shape not in [(values.size,), (values.size, 1)]:

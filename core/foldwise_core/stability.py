@@ -105,7 +105,7 @@ def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> 
 
 def _factor(instability: Floats) -> Floats:
     """Correlated folds can at most double the variance."""
-    return np.sqrt(1 + np.minimum(instability**2 / 2, 1))
+    return np.asarray(np.sqrt(1 + np.minimum(instability**2 / 2, 1)))
 
 
 def _verdict(result: Result, instability: Floats) -> str:
@@ -113,11 +113,10 @@ def _verdict(result: Result, instability: Floats) -> str:
     worst = instability.max()
     if not unstable:
         return f"Every model is stable (instability at most {worst:.2g}; above 1 is unstable)."
-    verb, its = ("is", "its") if len(unstable) == 1 else ("are", "their")
     return (
-        f"{listed(unstable)} {verb} unstable (instability up to {worst:.3g}; above 1 is unstable): {its} losses "
-        f"depend on which rows trained {'it' if len(unstable) == 1 else 'them'}, so the standard errors here "
-        f"count up to {_factor(instability).max() - 1:.0%} more."
+        f"{listed(unstable)} {'is' if len(unstable) == 1 else 'are'} unstable (instability up to {worst:.3g}; above 1 "
+        "the losses depend too much on the training rows), so intervals were widened by up to "
+        f"{_factor(instability).max() - 1:.0%}."
     )
 
 

@@ -26,7 +26,7 @@ class Task:
         if isinstance(self.options, DensityOptions):
             return density.work(rows, self.options)
         rows += sum(len(refit.losses) for refit in self.evidence.refits)
-        return float(self.options.draws + rows) * models**2
+        return float((self.options.draws + rows) * models**2)
 
 
 def prepare(kind: Kind, uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED) -> Task:

@@ -20,29 +20,39 @@ BLURRED = 1e-4
 """The spread below which a pair's third moment is lost to rounding."""
 
 
-def design_of(sums: Floats, trained: Floats, width: float, *, calibrated: bool) -> Design:
+def design_of(sums: Floats, trained: Floats, train_size: float, width: float, *, calibrated: bool) -> Design:
     """From each test fold's cosine sums and training coefficients, in the units of a support this wide."""
     folds, terms = trained.shape
     tested, points = series.coefficients(sums[:, : terms + 1]), int(sums[:, 0].sum())
-    estimates = series.criterion(trained, tested).mean(axis=0) / width
+    criterion = series.criterion(trained, tested).mean(axis=0)
     with stage(0, 0.9):
         steps, cubes = _products(sums, trained, tested)
     factor = np.cumulative_sum(_root(steps), axis=1, include_initial=True)
     with stage(1, 1):
         moments, gaussian = measure(Rows.of(factor / width))
-    # Nested estimates differ by little more than their noise. The one with no terms has a constant loss,
-    # so each estimate's own band is that of a pair too.
-    widest = np.full((terms + 1, terms + 1), np.sqrt(1 + folds / 10))
     return Design(
-        estimates=estimates,
-        magnitudes=np.abs(estimates),
+        estimates=criterion / width,
+        magnitudes=np.abs(criterion) / width,
         moments=_with_skews(moments, cubes, width),
         gaussian=gaussian,
         dof=points - folds,
         rows=points,
         splits=folds,
-        widening=Widening(widest[0], widest) if calibrated else None,
+        widening=_widening(criterion, moments.errors * width, folds, train_size) if calibrated else None,
     )
+
+
+def _widening(criterion: Floats, errors: Floats, folds: int, train_size: float) -> Widening:
+    """Allow for the folds' training one another.
+
+    Nested estimates differ by little more than their noise, so every pair takes the full V / 10. For an estimate's
+    own band, two folds' errors have a covariance of about `4 k ||f||^2 / train_size^2`, which matters where
+    the density is nearly flat. It counts twice, since there the standard error is itself that noisy.
+    """
+    count = len(criterion)
+    shared = 4 * np.arange(count) * -criterion.min() / train_size**2 * (folds - 1) / folds
+    own = np.sqrt(1 + 2 * shared / np.where(errors > 0, errors, np.inf) ** 2)
+    return Widening(own, np.full((count, count), np.sqrt(1 + folds / 10)))
 
 
 def _products(sums: Floats, trained: Floats, tested: Floats) -> tuple[Floats, Floats]:

@@ -26,7 +26,8 @@ def select(evidence: Evidence, options: DensityOptions, progress: Progress | Non
         tested, everything = sums[:-1], sums[:, : most + 1].sum(axis=0)
         trained = series.coefficients(everything - tested[:, : most + 1])
         with stage(0.6, 0.8):
-            design = design_of(tested, trained, high - low, calibrated=options.method == "calibrated")
+            train_size = len(sample) - tested[:, 0].mean()
+            design = design_of(tested, trained, train_size, high - low, calibrated=options.method == "calibrated")
         with stage(0.8, 1):
             result = conclude(design, tuple(map(str, range(most + 1))), evidence.reading, options)
     result.terms = int(result.best)
