@@ -18,7 +18,7 @@ MAIN, DECISIONS, COLUMNS, INPUT, METHOD, SERVICE = GROUPS = (
 _MEMBERS = {
     MAIN: "alpha loss higher_is_better test_set max_terms basis support design",
     DECISIONS: "baseline candidate margin costs segment_column",
-    METHOD: "method rule simultaneous draws seed estimand perturbation n_folds train_size grid_points",
+    METHOD: "method rule simultaneous draws seed estimand perturbation n_folds train_size grid_points nonnegative",
     SERVICE: "tags callback_url",
 }
 _GROUP_OF = {name: group for group, names in _MEMBERS.items() for name in names.split()}
@@ -47,9 +47,10 @@ class Control:
 def controls(model: type[CommonOptions]) -> dict[str, list[Control]]:
     """Every option of the model by group, the most used groups first."""
     grouped: dict[str, list[Control]] = {group: [] for group in GROUPS}
-    for name, schema in model.model_json_schema()["properties"].items():
+    schemas = model.model_json_schema()["properties"]
+    for name in [name for name in {**_GROUP_OF, **schemas} if name in schemas]:
         group = _GROUP_OF.get(name, COLUMNS if "_column" in name else INPUT)
-        grouped[group].append(_control(name, schema))
+        grouped[group].append(_control(name, schemas[name]))
     return {group: members for group, members in grouped.items() if members}
 
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from foldwise_core.display.axis import Axis
 from foldwise_core.display.notation import number, p_value, printable, steps
+from foldwise_core.jobs import Job
 from foldwise_core.results import ModelResult, Reading, Result
 
 
@@ -77,3 +78,8 @@ def left_out(result: Result, shown: Sequence[ModelResult]) -> str:
     count = len(result.models) - len(shown)
     in_set = len(result.confidence_set) - sum(model.in_set for model in shown)
     return f"{count:,} more model{'s' * (count != 1)}, {in_set or 'none'} in the set" if count else ""
+
+
+def outcome(job: Job) -> str:
+    """What a list of jobs says of one."""
+    return job.summary or (job.error.detail if job.error else "")

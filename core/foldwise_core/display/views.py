@@ -27,7 +27,7 @@ def to_html(result: Result) -> str:
     cells, axis = table.cells(result, models), table.band_axis(models)
     head = "".join(f"<th>{heading}</th>" for heading in cells[0])
     body = "".join(
-        f"<tr>{''.join(f'<td>{escape(text)}</td>' for text in row.values())}<td>{_band(model, axis)}</td></tr>"
+        f"<tr><td>{'</td><td>'.join([*map(escape, row.values()), _band(model, axis)])}</td></tr>"
         for model, row in zip(models, cells, strict=True)
     )
     notes = "<br>".join(map(escape, _footnotes(result, models)))
@@ -44,8 +44,7 @@ def _band(model: ModelResult, axis: Axis) -> str:
     mark = f'<circle cx="{middle:.1f}" cy="7" r="3.5"/>' if 0 <= axis.share(model.estimate) <= 1 else ""
     paint = 'fill="currentColor" stroke-width="2"' if model.in_set else 'fill="none" opacity="0.6"'
     return (
-        f'<svg width="160" height="14" stroke="currentColor" {paint}>'
-        f'<path d="M{lower:.1f} 7H{upper:.1f}"/>{mark}</svg>'
+        f'<svg width="160" height="14" stroke="currentColor" {paint}><path d="M{lower:.1f} 7H{upper:.1f}"/>{mark}</svg>'
     )
 
 

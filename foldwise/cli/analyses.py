@@ -1,0 +1,147 @@
+"""The commands that compute a result, in this process or on a server."""
+
+import sys
+from dataclasses import replace
+from hashlib import sha256
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from foldwise.cli import flags
+from foldwise.cli.exits import OF_VERDICT, Code
+from foldwise_core.errors import InputError
+from foldwise_core.uploads import Upload
+
+if TYPE_CHECKING:
+    from foldwise_core.jobs import InputFile, Job
+    from foldwise_core.options import Kind
+    from foldwise_core.results import Result
+
+EXIT_CODES = (
+    "Exit codes: 0 done, or the gate passed; 1 the gate failed; 2 bad input; 3 the gate was inconclusive; "
+    "4 the service failed."
+)
+
+Files = Annotated[
+    list[str],
+    typer.Argument(metavar="FILE...", help="Losses or predictions. NAME=FILE names a model; - is stdin."),
+]
+Labels = Annotated[str | None, typer.Option(metavar="FILE", help="The true values, joined on the id.")]
+
+
+def compare(
+    ctx: typer.Context,
+    files: Files,
+    labels: Labels = None,
+    json: flags.Json = False,
+    report: flags.Report = None,
+    everything: flags.Everything = False,
+    server: flags.Server = None,
+    api_key: flags.ApiKey = None,
+) -> None:
+    """Find the models that could be the best, or gate a candidate against a baseline."""
+    uploads = _uploads(files) + ([replace(*_read(labels), part="labels")] if labels else [])
+    _analyse("comparison", uploads, ctx)
+
+
+def density(
+    ctx: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="The sample; - is stdin.")],
+    json: flags.Json = False,
+    report: flags.Report = None,
+    everything: flags.Everything = False,
+    server: flags.Server = None,
+    api_key: flags.ApiKey = None,
+) -> None:
+    """Choose the number of terms of a cosine-series density estimate."""
+    _analyse("density", _read(file), ctx)
+
+
+def stability(
+    ctx: typer.Context,
+    file: Annotated[str, typer.Argument(metavar="FILE", help="Losses, folds and refits; - is stdin.")],
+    json: flags.Json = False,
+    report: flags.Report = None,
+    everything: flags.Everything = False,
+    server: flags.Server = None,
+    api_key: flags.ApiKey = None,
+) -> None:
+    """Rate each model's stability from the losses of refits."""
+    _analyse("stability", _read(file), ctx)
+
+
+def _uploads(arguments: list[str]) -> list[Upload]:
+    return [upload for argument in arguments for upload in _named(argument)]
+
+
+def _named(argument: str) -> list[Upload]:
+    """Both sides of NAME=FILE may hold `=`, as `alpha=0.1.csv` does, so the file that exists decides."""
+    splits = [(argument[:at], argument[at + 1 :]) for at, each in enumerate(argument) if each == "=" and at]
+    found = [(name, path) for name, path in splits if path == "-" or Path(path).is_file()]
+    if Path(argument).exists() or not found:
+        return _read(argument)
+    name, path = found[0]
+    return [replace(upload, model=name) for upload in _read(path)]
+
+
+def _read(path: str) -> list[Upload]:
+    try:
+        return [Upload("stdin", sys.stdin.buffer.read()) if path == "-" else Upload(path, Path(path).read_bytes())]
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror}.", code="unreadable") from None
+
+
+def _analyse(kind: "Kind", uploads: list[Upload], ctx: typer.Context) -> None:
+    from foldwise.cli import terminal
+
+    asked, options, job = ctx.params, flags.given(ctx), None
+    if asked["server"]:
+        job = _finished_job(kind, uploads, options, asked["server"], asked["api_key"])
+    result = job.result if job and job.result else _computed(kind, uploads, options)
+    if asked["report"]:
+        write_report(asked["report"], result, job, [] if job else _fingerprints(uploads))
+    if asked["json"]:
+        terminal.print_json(result)
+    else:
+        terminal.print_result(result, asked["everything"])
+    raise typer.Exit(OF_VERDICT[result.gate.verdict] if result.gate else Code.DONE)
+
+
+def _computed(kind: "Kind", uploads: list[Upload], options: dict[str, Any]) -> "Result":
+    from foldwise.cli.terminal import progress_bar
+    from foldwise_core import tasks
+
+    task = tasks.prepare(kind, uploads, options)
+    with progress_bar() as progress:
+        return tasks.run(task, progress)
+
+
+def _finished_job(
+    kind: "Kind", uploads: list[Upload], options: dict[str, Any], server: str, api_key: str | None
+) -> "Job":
+    from foldwise.cli.terminal import progress_bar
+    from foldwise.client import Client
+
+    with Client(server, api_key) as client:
+        job = client.submit(uploads, kind=kind, **options)
+        typer.echo(f"Job {job.id}", err=True)
+        with progress_bar() as progress:
+            return job.model_copy(update={"result": client.wait(job, progress=progress)})
+
+
+def _fingerprints(uploads: list[Upload]) -> list["InputFile"]:
+    from foldwise_core.jobs import InputFile
+
+    return [
+        InputFile(name=each.name, bytes=len(each.content), sha256=sha256(each.content).hexdigest()) for each in uploads
+    ]
+
+
+def write_report(path: str, result: "Result", job: "Job | None", inputs: list["InputFile"]) -> None:
+    from foldwise_app.report import render
+
+    try:
+        Path(path).write_text(render(result, job, inputs), encoding="utf-8")
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror}.", code="unwritable") from None

@@ -1,0 +1,182 @@
+"""What a client can ask of the service."""
+
+import math
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from functools import partial, wraps
+from types import MethodType
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from urllib.parse import quote
+from uuid import uuid4
+
+import httpx
+from pydantic import BaseModel
+
+from foldwise.client import encoding
+from foldwise.client.errors import JobFailedError, WaitTimeoutError
+from foldwise.client.steps import Steps, parsed, response_to
+from foldwise_core.jobs import Job, JobPage, Status
+from foldwise_core.options import Kind
+from foldwise_core.results import Reading, Result
+
+if TYPE_CHECKING:
+    from foldwise.client import AsyncClient, Client
+
+P = ParamSpec("P")
+T = TypeVar("T")
+Progress = Callable[[float], None]
+
+_PATHS = {"comparison": "/v1/comparisons", "density": "/v1/densities", "stability": "/v1/stability-checks"}
+_LONGEST_HOLD = 25.0
+"""Seconds for which the service is asked to hold a reply: under the time-outs of common proxies."""
+_PROGRESS_HOLD = 0.5
+
+
+class Preview(BaseModel):
+    """How the service would read an input."""
+
+    reading: Reading
+    options: dict[str, Any]
+    """Pass these with the input to pin this reading."""
+    models: list[str]
+
+
+class operation(Generic[P, T]):
+    """Makes a generator of steps a plain method of `Client`, and an awaitable one of `AsyncClient`."""
+
+    def __init__(self, steps: Callable[Concatenate[Any, P], Steps[T]]) -> None:
+        @wraps(steps)
+        def method(client: Any, /, *args: P.args, **kwargs: P.kwargs) -> Any:
+            return client._run(steps(client, *args, **kwargs))
+
+        self._method = method
+
+    @overload
+    def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
+    @overload
+    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Awaitable[T]]: ...
+    def __get__(self, client: Any, owner: type) -> Any:
+        return self._method if client is None else MethodType(self._method, client)
+
+
+class Operations:
+    _http: httpx.Client | httpx.AsyncClient
+    _retries: int
+
+    @operation
+    def compare(self, data: Any = None, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+        """`foldwise.compare` on the service: the same arguments, and the same result."""
+        return self._computed("comparison", data, given, progress)
+
+    @operation
+    def density(self, sample: Any, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+        """`foldwise.density` on the service."""
+        return self._computed("density", sample, given, progress)
+
+    @operation
+    def check_stability(self, data: Any = None, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+        """`foldwise.check_stability` on the service."""
+        return self._computed("stability", data, given, progress)
+
+    @operation
+    def submit(self, data: Any = None, /, *, kind: Kind = "comparison", **given: Any) -> Steps[Job]:
+        """Start a job and return at once. With an `idempotency_key`, a repeat returns the first job."""
+        return self._submitted(kind, data, given, hold=0)
+
+    @operation
+    def read(self, data: Any = None, /, **given: Any) -> Steps[Preview]:
+        """How a comparison of this input would read it. Nothing is stored."""
+        parts = yield partial(encoding.parts, "comparison", data, given)
+        return parsed((yield from self._ask("POST", "/v1/readings", files=parts)), Preview)
+
+    @operation
+    def get(self, job: Job | str) -> Steps[Job]:
+        """The job as it is now, with its result if it has one."""
+        return self._fetched(job, hold=0)
+
+    @operation
+    def wait(self, job: Job | str, *, timeout: float | None = None, progress: Progress | None = None) -> Steps[Result]:
+        """The job's result, once it has one. `progress` is told the share of the work that is done."""
+        return self._result(job, timeout, progress)
+
+    @operation
+    def report(self, job: Job | str) -> Steps[str]:
+        """The report of a job that has succeeded, as HTML."""
+        return (yield from self._ask("GET", f"{_path(job)}/report")).text
+
+    @operation
+    def jobs(
+        self, *, status: Status | None = None, tags: Mapping[str, str] | None = None, limit: int | None = 50
+    ) -> Steps[list[Job]]:
+        """The newest jobs that have this status and all these tags; every one of them with `limit=None`."""
+        found: list[Job] = []
+        query: dict[str, Any] = {"tag": [f"{key}={value}" for key, value in (tags or {}).items()]}
+        query |= {"status": status} if status else {}
+        while (wanted := 100 if limit is None else min(limit - len(found), 100)) > 0:
+            page = parsed((yield from self._ask("GET", "/v1/jobs", params=query | {"limit": wanted})), JobPage)
+            found += page.jobs
+            if page.next_cursor is None:
+                break
+            query["cursor"] = page.next_cursor
+        return found
+
+    @operation
+    def rerun(self, job: Job | str, /, *, idempotency_key: str | None = None, **options: Any) -> Steps[Job]:
+        """Start a job on the same input with these options changed. None puts one back to its default."""
+        headers = _once(idempotency_key) | {"Content-Type": "application/json"}
+        asked = self._ask("POST", f"{_path(job)}/rerun", content=encoding.as_json(options), headers=headers)
+        return parsed((yield from asked), Job)
+
+    @operation
+    def cancel(self, job: Job | str) -> Steps[Job]:
+        """Stop a job, queued or running."""
+        return parsed((yield from self._ask("POST", f"{_path(job)}/cancel")), Job)
+
+    @operation
+    def delete(self, job: Job | str, *, input_only: bool = False) -> Steps[None]:
+        """Remove a job and its input, or with `input_only` just the input."""
+        yield from self._ask("DELETE", _path(job) + ("/input" if input_only else ""))
+
+    def _computed(self, kind: Kind, data: Any, given: dict[str, Any], progress: Progress | None) -> Steps[Result]:
+        job = yield from self._submitted(kind, data, given, _PROGRESS_HOLD if progress else _LONGEST_HOLD)
+        return (yield from self._result(job, None, progress))
+
+    def _submitted(self, kind: Kind, data: Any, given: dict[str, Any], hold: float) -> Steps[Job]:
+        headers = _once(given.pop("idempotency_key", None))
+        parts = yield partial(encoding.parts, kind, data, given)
+        asked = self._ask("POST", _PATHS[kind], hold, files=parts, headers=headers)
+        return parsed((yield from asked), Job)
+
+    def _result(self, job: Job | str, timeout: float | None, progress: Progress | None) -> Steps[Result]:
+        deadline = math.inf if timeout is None else time.monotonic() + timeout
+        if isinstance(job, str) or job.result is None:
+            job = yield from self._fetched(job, hold=0)
+        while True:
+            if progress:
+                progress(job.progress)
+            if job.result:
+                return job.result
+            if job.status not in ("queued", "running"):
+                raise JobFailedError(job)
+            if (left := deadline - time.monotonic()) <= 0:
+                raise WaitTimeoutError(job)
+            job = yield from self._fetched(job, min(left, _PROGRESS_HOLD if progress else _LONGEST_HOLD))
+
+    def _fetched(self, job: Job | str, hold: float) -> Steps[Job]:
+        return parsed((yield from self._ask("GET", _path(job), hold)), Job)
+
+    def _ask(self, method: str, path: str, hold: float = 0, **parts: Any) -> Steps[httpx.Response]:
+        if hold:
+            patience = self._http.timeout
+            timeout = httpx.Timeout(patience.read and patience.read + hold, connect=patience.connect)
+            parts |= {"params": {"wait": f"{hold:.3f}"}, "timeout": timeout}
+        return response_to(self._http.build_request(method, path, **parts), self._retries)
+
+
+def _path(job: Job | str) -> str:
+    return f"/v1/jobs/{quote(job if isinstance(job, str) else job.id, safe='')}"
+
+
+def _once(key: str | None) -> dict[str, str]:
+    """The header that lets a submission be sent again without making a second job."""
+    return {"Idempotency-Key": key or uuid4().hex}
