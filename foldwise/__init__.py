@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from foldwise.api import compare
     from foldwise.client import AsyncClient, Client
     from foldwise.papers import check_stability, density
+    from foldwise.reports import report
     from foldwise_core.results import Result
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "check_stability",
     "compare",
     "density",
+    "report",
 ]
 
 _HOMES = {
@@ -35,6 +37,7 @@ _HOMES = {
     "check_stability": "foldwise.papers",
     "compare": "foldwise.api",
     "density": "foldwise.papers",
+    "report": "foldwise.reports",
 }
 
 
