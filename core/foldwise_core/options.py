@@ -1,5 +1,6 @@
 """The options of a job. HTTP queries, JSON bodies, flags and keywords all become these models."""
 
+import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
 
@@ -44,6 +45,12 @@ Names = Annotated[list[str], BeforeValidator(_as_list)]
 TextMap = Annotated[dict[str, Text], BeforeValidator(_as_map)]
 Costs = Annotated[dict[str, float], BeforeValidator(_as_costs)]
 Percent = Annotated[str, Field(pattern=r"^([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20}) ?%$")]
+
+
+def margin_in_units(margin: float | str, baseline_estimate: float) -> float:
+    if isinstance(margin, str):
+        return min(sys.float_info.max, float(margin.removesuffix("%")) / 100 * abs(baseline_estimate))
+    return margin
 
 
 class CommonOptions(BaseModel):
