@@ -1,5 +1,6 @@
 """The commands that compute a result, in this process or on a server."""
 
+import gc
 import sys
 from dataclasses import replace
 from hashlib import sha256
@@ -25,7 +26,7 @@ EXIT_CODES = (
 
 Files = Annotated[
     list[str],
-    typer.Argument(metavar="FILE...", help="Losses or predictions. NAME=FILE names a model; - is stdin."),
+    typer.Argument(metavar="FILE", help="Losses or predictions. NAME=FILE names a model; - is stdin."),
 ]
 Labels = Annotated[str | None, typer.Option(metavar="FILE", help="The true values, joined on the id.")]
 
@@ -99,20 +100,29 @@ def _analyse(kind: "Kind", uploads: list[Upload], ctx: typer.Context) -> None:
     if asked["server"]:
         job = _finished_job(kind, uploads, options, asked["server"], asked["api_key"])
     result = job.result if job and job.result else _computed(kind, uploads, options)
-    if asked["report"]:
-        write_report(asked["report"], result, job, [] if job else _fingerprints(uploads))
-    if asked["json"]:
-        terminal.print_json(result)
-    else:
-        terminal.print_result(result, asked["everything"])
+    try:
+        if asked["report"]:
+            write_report(asked["report"], result, job, [] if job else _fingerprints(uploads))
+    finally:  # A mistyped path shouldn't lose the result of a long run.
+        if asked["json"]:
+            terminal.print_json(result)
+        else:
+            terminal.print_result(result, asked["everything"])
     raise typer.Exit(OF_VERDICT[result.gate.verdict] if result.gate else Code.DONE)
 
 
 def _computed(kind: "Kind", uploads: list[Upload], options: dict[str, Any]) -> "Result":
     from foldwise.cli.terminal import progress_bar
-    from foldwise_core import tasks
 
-    task = tasks.prepare(kind, uploads, options)
+    # Walking the libraries' objects for garbage, as they load and again at exit, takes a sixth of a short run.
+    gc.disable()
+    try:
+        from foldwise_core import tasks
+
+        task = tasks.prepare(kind, uploads, options)
+    finally:
+        gc.freeze()
+        gc.enable()
     with progress_bar() as progress:
         return tasks.run(task, progress)
 
@@ -134,7 +144,14 @@ def _fingerprints(uploads: list[Upload]) -> list["InputFile"]:
     from foldwise_core.jobs import InputFile
 
     return [
-        InputFile(name=each.name, bytes=len(each.content), sha256=sha256(each.content).hexdigest()) for each in uploads
+        InputFile(
+            name=each.name,
+            bytes=len(each.content),
+            sha256=sha256(each.content).hexdigest(),
+            part=each.part,
+            model=each.model,
+        )
+        for each in uploads
     ]
 
 

@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 _REMOTE = "Jobs on a server"
 
-Json = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
-Everything = Annotated[bool, typer.Option("--all", help="List every model, not just the best 20.")]
+Json = Annotated[bool, typer.Option("--json", metavar="", help="Print JSON and nothing else.")]
+Everything = Annotated[bool, typer.Option("--all", metavar="", help="List every model, not just the best 20.")]
 Report = Annotated[str | None, typer.Option(metavar="FILE", help="Also write the HTML report to this file.")]
 Server = Annotated[
     str | None,
@@ -79,7 +79,7 @@ def _parameter(control: "Control", group: str) -> Parameter:
     }
     option = typer.Option(
         help=control.description + hints.get(control.shape, ""),
-        metavar={"map": "KEY=VALUE", "number": "N", "switch": None}.get(control.shape, "TEXT"),
+        metavar={"map": "KEY=VALUE", "number": "N", "switch": ""}.get(control.shape, "TEXT"),
         show_default=control.default or False,
         rich_help_panel=group,
         callback=keep,

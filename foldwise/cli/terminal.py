@@ -26,6 +26,8 @@ _STYLES = {"pass": "green", "succeeded": "green", "fail": "red", "failed": "red"
 _LEAST_NEEDED = ("Rank", "At most", "Band", "Gap")
 """The columns to drop, in this order, where the terminal is too narrow for them and the plot."""
 _NARROWEST_PLOT, _WIDEST_PLOT = 16, 40
+_STROKES = {(True, False): ("━", "●"), (False, False): ("─", "○"), (True, True): ("=", "*"), (False, True): ("-", "o")}
+"""By whether the model is in the set, and whether the terminal has only ASCII."""
 
 
 class _Console(Console):
@@ -99,7 +101,7 @@ def _scale(axis: Axis, width: int) -> str:
 
 def _band(model: ModelResult, axis: Axis, width: int, ascii_only: bool) -> Text:
     """Such as `━━━●━━━` for a model in the set and `───○───` for one that is not."""
-    line, dot = {True: ("━●", "=*"), False: ("─○", "-o")}[model.in_set][ascii_only]
+    line, dot = _STROKES[model.in_set, ascii_only]
     lower, middle, upper = (
         round(axis.clamped(value) * (width - 1)) for value in (model.lower, model.estimate, model.upper)
     )

@@ -14,7 +14,7 @@ from foldwise_core.display import notation, table
 from foldwise_core.jobs import InputFile, Job
 from foldwise_core.results import Result
 
-_MOST_PLOTTED = 20
+_MOST_ROWS, _ROWS_UNDER_OVERVIEW = 25, 10
 _TEMPLATES = environment(__name__)
 _STYLE = stylesheet(_TEMPLATES, "report.css")
 
@@ -49,7 +49,8 @@ def _stated(options: dict[str, Any]) -> dict[str, Any]:
 
 
 def _pictures(result: Result) -> dict[str, Any]:
-    shown, path = table.leading(result, _MOST_PLOTTED), tuning_path(result.models)
+    shown = table.leading(result, _MOST_ROWS if len(result.models) <= _MOST_ROWS else _ROWS_UNDER_OVERVIEW)
+    path = tuning_path(result.models)
     left_out = table.left_out(result, shown)
     return {
         "left_out": left_out,
@@ -58,6 +59,6 @@ def _pictures(result: Result) -> dict[str, Any]:
         "gaps": curves.gaps(result, path) if path else intervals.gaps(result, shown),
         "overview": curves.overview(result) if left_out and not path else None,
         "versus": intervals.versus_baseline(result, shown),
-        "instability": intervals.instability(result, _MOST_PLOTTED),
+        "instability": intervals.instability(result, _MOST_ROWS),
         "density": result.density and curves.density(result.density),
     }

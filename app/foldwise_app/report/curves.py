@@ -90,6 +90,7 @@ def overview(result: Result) -> CurvePlot:
 def gaps(result: Result, path: TuningPath) -> CurvePlot:
     """Scaled to the set and its nearest rivals, since the path's far ends show in the plot of bands."""
     models = path.models
+    behind = [model.gap for model in models]
     near = table.ranked(result)[: len(result.confidence_set) + 2]
     return CurvePlot(
         _parameter_axis(path.values),
@@ -97,8 +98,8 @@ def gaps(result: Result, path: TuningPath) -> CurvePlot:
         path.parameter,
         "behind the best estimate",
         path.values,
-        [0] * len(models),
-        [model.gap for model in models],
+        behind,
+        behind,
         [model.regret_upper for model in models],
         models,
         result.best,
@@ -115,7 +116,7 @@ def density(curve: Curve) -> CurvePlot:
 def _parameter_axis(values: Sequence[float]) -> Axis:
     """Logarithmic where that spreads the values more evenly."""
     low, high = values[0], values[-1]
-    if low > 0 and high >= 100 * low and median(values) < low + (high - low) / 5:
+    if low > 1e-100 and 100 * low <= high < 1e100 and median(values) < low + (high - low) / 5:
         room = (high / low) ** 0.02
         return Axis(low / room, high * room, log=True)
     return Axis.spanning(values, pad=0.02)

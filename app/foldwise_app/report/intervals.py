@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from foldwise_core.display import table
 from foldwise_core.display.axis import Axis
 from foldwise_core.display.notation import number, p_value, steps
+from foldwise_core.options import margin_in_units
 from foldwise_core.results import ModelResult, Result
 
 
@@ -66,9 +67,7 @@ def versus_baseline(result: Result, models: Sequence[ModelResult]) -> IntervalPl
     ]
     if baseline is None or not rows:
         return None
-    margin = result.options.get("margin", 0)
-    if isinstance(margin, str):
-        margin = abs(baseline.estimate) * float(margin.rstrip("%")) / 100
+    margin = margin_in_units(result.options["margin"], baseline.estimate)
     fitted = Axis.around(0, [(row.lower, row.upper) for row in rows], pad=0)
     axis = Axis.spanning([fitted.low, fitted.high, -margin, margin])
     title = f"difference in {table.measure(result.reading)}"

@@ -1,6 +1,5 @@
 """Recognising models that are one model at several values of a tuning parameter."""
 
-import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ _FEWEST_POINTS = 5
 
 # The hyphen of `gbm-3` is no minus sign, but that of `shift=-3` is.
 _NUMBER = re.compile(r"((?:(?<![^\W_])-)?(?:\d+(?:\.\d+)?|(?<!\w)\.\d+)(?:[eE][-+]?\d+)?)")
-_LAST_WORD = re.compile(r"[^\W\d_]\w*")
+_WORD = re.compile(r"[^\W\d_]\w*")
 
 # Numbers that only tell models apart: a line through them would show a trend where there is none.
 _COUNTERS = {"", "m", "v", "model", "run", "trial", "seed", "random_state", "candidate", "config", "column"}
@@ -25,6 +24,12 @@ class TuningPath:
     """Rising."""
     models: list[ModelResult]
 
+    @property
+    def span(self) -> tuple[float, float]:
+        """The least and the greatest value in the confidence set."""
+        kept = [value for value, model in zip(self.values, self.models, strict=True) if model.in_set]
+        return kept[0], kept[-1]
+
 
 def tuning_path(models: Sequence[ModelResult]) -> TuningPath | None:
     """The path, if the models' params, or else their names, differ in just one number."""
@@ -34,7 +39,7 @@ def tuning_path(models: Sequence[ModelResult]) -> TuningPath | None:
     if varying is None:
         return None
     parameter, values = varying
-    numeric = all(type(value) in (int, float) and math.isfinite(value) for value in values)
+    numeric = all(type(value) in (int, float) and abs(value) < 1e300 for value in values)
     if not numeric or len(set(values)) < len(values) or parameter.lower().rpartition("__")[2] in _COUNTERS:
         return None
     order = sorted(range(len(models)), key=values.__getitem__)
@@ -52,7 +57,7 @@ def _varying_number(models: Sequence[ModelResult]) -> tuple[str, list[Any]] | No
     if varying is None or varying[0] % 2 == 0:
         return None
     place, values = varying
-    words = _LAST_WORD.findall(pieces[0][place - 1])
+    words = _WORD.findall("".join(pieces[0][before] for before in range(place)))
     return words[-1].rstrip("_") if words else "", [float(value) for value in values]
 
 

@@ -17,8 +17,9 @@ class Axis:
 
     @classmethod
     def spanning(cls, values: Iterable[float], pad: float = 0.04) -> Self:
-        finite = [value for value in values if math.isfinite(value)] or [0.0]
-        low, high = min(finite), max(finite)
+        # Clipped, so that neither the span nor a tick's step can leave the range of floats.
+        clipped = [min(max(value, -1e300), 1e300) if abs(value) > 1e-280 else 0.0 for value in values]
+        low, high = min(clipped), max(clipped)
         room = (high - low) * pad if high - low > 1e-13 * abs(high) else abs(high) / 10 or 1.0
         return cls(low - room, high + room)
 

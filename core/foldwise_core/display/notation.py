@@ -11,10 +11,12 @@ def number(value: float, step: float | None = None, *, signed: bool = False) -> 
     """Rounded to the decimal place of `step`, or else to three figures."""
     sign = "+" if signed else ""
     if value == 0 or not math.isfinite(value):
-        return f"{abs(value):g}" if value == 0 else str(value)
+        return f"{value:zg}"
     place = max(_place(step) if step else _place(value) - 2, _place(value) - 14)
+    if step and abs(value) < 10.0**place / 2:
+        return f"{0:.{max(0, -place)}f}" if place >= -6 else "0"
     if place >= -6 and abs(value) < 1e7:
-        return f"{value:{sign}z,.{max(0, -place)}f}"
+        return f"{value:{sign},.{max(0, -place)}f}"
     mantissa, exponent = f"{value:{sign}.{max(1, _place(value) - place)}e}".split("e")
     return f"{mantissa}e{int(exponent)}"
 

@@ -21,7 +21,6 @@ def leading(result: Result, most: int) -> list[ModelResult]:
 
 def roles(result: Result) -> dict[str, list[str]]:
     holders = {
-        "best": result.best,
         "candidate": result.options.get("candidate"),
         "baseline": result.options.get("baseline"),
         "cheapest": result.cheapest and result.cheapest.name,

@@ -1,0 +1,184 @@
+import re
+import subprocess
+import sys
+from html.parser import HTMLParser
+
+import numpy as np
+import polars as pl
+import pytest
+
+import foldwise
+from foldwise_app.report import render
+from foldwise_app.report.paths import tuning_path
+from foldwise_core.jobs import InputFile
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.text = [], ""
+        self.feed(re.sub(r"<style>.*</style>", "", html, flags=re.S))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, data):
+        self.text += data
+
+    def find(self, name, style):
+        return [each for tag, each in self.tags if tag == name and style in each.get("class", "").split()]
+
+
+def section(html, name):
+    return Page(re.search(rf'<section id="{name}".*?</section>', html, re.S)[0])
+
+
+def losses(means, rows=200):
+    generator = np.random.default_rng(0)
+    return generator.gamma(2, 0.5, (rows, 1)) + generator.normal(means, 0.2, (rows, len(means))) + 1
+
+
+def compared(names, **options):
+    return foldwise.compare(losses(0.1 * np.arange(len(names))), models=names, **options)
+
+
+def test_the_report_leads_with_the_verdict_and_ends_with_how_to_reproduce_it():
+    result = compared(["ridge", "forest", "knn"], alpha=0.1, seed=7)
+    html = render(result, inputs=[InputFile(name="oof.csv", bytes=10, sha256="ab" * 32)])
+    assert re.findall(r'<section id="(\w+)"', html) == ["verdict", "bands", "gaps", "table", "reading", "provenance"]
+    assert result.summary in section(html, "verdict").text
+    for fact in ("oof.csv", "ab" * 32, result.provenance.losses_sha256, foldwise.__version__, "alpha=0.1", "seed=7"):
+        assert fact in section(html, "provenance").text
+
+
+@pytest.mark.parametrize("higher_is_better", [False, True])
+def test_bands_are_drawn_to_scale_best_first_with_the_set_marked(higher_is_better):
+    result = foldwise.compare(losses([0.5, 0, 0.001, 0.2]), higher_is_better=higher_is_better)
+    ranked = sorted(result.models, key=lambda model: model.estimate, reverse=higher_is_better)
+    plot = section(render(result), "bands")
+    drawn = [float(bar[end].rstrip("%")) for bar in plot.find("line", "bar")[:4] for end in ("x1", "x2")]
+    true = [end for model in ranked for end in (model.lower, model.upper)]
+    assert np.corrcoef(drawn, true)[0, 1] > 0.99999
+    assert ["on" in row["class"] for row in plot.find("div", "row")[:4]] == [model.in_set for model in ranked]
+
+
+@pytest.mark.parametrize(
+    ("candidate", "headline"),
+    [("good", "Pass: good may replace live"), ("bad", "Fail: bad may not replace live"), ("same", "Inconclusive:")],
+)
+def test_a_gate_is_the_headline(candidate, headline):
+    values = losses([0, -0.3, 0.3])
+    values = np.column_stack([values, values[::-1, 0]])
+    result = foldwise.compare(values, models=["live", "good", "bad", "same"], baseline="live", candidate=candidate)
+    assert headline in section(render(result), "verdict").text[:100]
+
+
+def test_a_failed_segment_comes_first_and_a_small_one_is_marked():
+    values, country = losses([0, -0.3]), np.array(["DE"] * 150 + ["FR"] * 48 + ["LI"] * 2)
+    values[country == "FR", 1] += 0.8
+    frame = pl.DataFrame({"live": values[:, 0], "new": values[:, 1], "country": country})
+    result = foldwise.compare(frame, loss="given", baseline="live", candidate="new", segment_column="country")
+    assert re.search(r"FR48\s+fail.*DE150\s+pass.*LI2\s+Too few rows", section(render(result), "segments").text, re.S)
+
+
+def test_a_diverged_model_does_not_flatten_the_others():
+    plot = section(render(foldwise.compare(losses([0, 0.1, 0]) * [1, 1, 1e12])), "bands")
+    best = plot.find("line", "bar")[0]
+    assert float(best["x2"].rstrip("%")) - float(best["x1"].rstrip("%")) > 30
+    assert "off the scale" in plot.text
+
+
+@pytest.mark.parametrize("scale", [0, 1e-300, 1e-9, 1e9, 1e300])
+@pytest.mark.parametrize("models", [1, 3, 40])
+def test_every_place_in_a_plot_is_a_finite_number(scale, models):
+    html = render(foldwise.compare(losses(np.linspace(0, 1, models)) * scale, baseline="model_1", margin="1%"))
+    places = [each[key] for _, each in Page(html).tags for key in each.keys() & {"x", "x1", "x2", "cx", "cy", "points"}]
+    assert len(places) > 10
+    assert not re.search("nan|inf|[0-9]{7}", " ".join(places))
+
+
+def test_thousands_of_models_make_an_overview_a_short_plot_and_a_whole_table():
+    html = render(foldwise.compare(losses(np.linspace(0, 30, 2000), rows=30), draws=500))
+    assert len(section(html, "bands").find("div", "row")) < 15
+    assert section(html, "bands").find("polyline", "line")
+    assert len(re.findall(r"model_\d+", section(html, "table").text)) == 2000
+    assert len(html) < 500_000
+
+
+@pytest.mark.parametrize(
+    ("pattern", "values", "parameter"),
+    [
+        ("alpha={}", [1e-05, 0.001, 0.1, 10.0, 1000.0], "alpha"),
+        ("s{}", [0, 1, 2, 10, 11], "s"),
+        ("gbm-{}", [1, 2, 3, 4, 5], "gbm"),
+        ("svm(C=2, shift={})", [-2, -1, 0, 1.5, 2], "shift"),
+        ("l1_ratio_{}", [0.1, 0.2, 0.3, 0.4, 0.5], "l1_ratio"),
+    ],
+)
+def test_names_that_differ_in_one_number_are_drawn_as_a_curve(pattern, values, parameter):
+    result = compared([pattern.format(value) for value in reversed(values)])
+    path = tuning_path(result.models)
+    assert (path.parameter, path.values, path.models) == (parameter, values, result.models[::-1])
+    assert section(render(result), "gaps").find("polyline", "line")
+
+
+def test_params_with_one_varying_number_are_a_path():
+    path = tuning_path(compared(list("abcde"), params=[{"k": 2**j, "p": 1} for j in range(5)]).models)
+    assert (path.parameter, path.values) == ("k", [1, 2, 4, 8, 16])
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"model_{j}" for j in range(6)],
+        [f"seed={j}" for j in range(6)],
+        [f"a={j // 2}, b={j % 2}" for j in range(6)],
+        [*(f"k={j}" for j in range(5)), "forest"],
+        ["k=1", "k=01", "k=2", "k=3", "k=4"],
+    ],
+)
+def test_other_numbered_models_are_no_path(names):
+    assert tuning_path(compared(names).models) is None
+
+
+def test_a_density_job_draws_its_density():
+    result = foldwise.density(np.random.default_rng(0).beta(6, 2, 3000), support=(0, 1), max_terms=20)
+    line = section(render(result), "density").find("polyline", "line")[0]["points"]
+    x, y = np.array([point.split(",") for point in line.split()], float).T
+    assert x[y.argmin()] / 2000 == pytest.approx(5 / 6, abs=0.06)  # the mode of Beta(6, 2)
+
+
+def test_a_stability_check_marks_the_unstable_models():
+    values, folds, generator = losses([0, 0.1]), np.arange(200) % 4, np.random.default_rng(1)
+    refits = [
+        {"fold": v, "without": w, "losses": values[folds == v] + generator.normal(0, [0.01, 1], (50, 2))}
+        for v in range(4)
+        for w in range(4)
+        if v != w
+    ]
+    html = render(foldwise.check_stability(values, models=["lasso", "tree"], folds=folds, refits=refits))
+    assert "1 of 2 models is unstable" in section(html, "verdict").text
+    plot = section(html, "stability")
+    assert [row["class"] for row in plot.find("div", "row")[:2]] == ["row on", "row off"]
+    assert plot.text.index("tree") < plot.text.index("lasso")
+
+
+@pytest.mark.parametrize("name", ["<script>alert(1)</script>", '"><img src=x onerror=alert(1)>', "</title></svg><a>"])
+@pytest.mark.parametrize("pattern", ["{name} {letter}", "{name}={number}"])
+def test_a_name_stays_text_in_the_page_and_the_svg(name, pattern):
+    names = [pattern.format(name=name, letter=letter, number=number) for number, letter in enumerate("abcde")]
+    result = compared(names, baseline=names[1], candidate=names[0], costs={names[0]: 1})
+    page = Page(render(result, inputs=[InputFile(name=name, bytes=1, sha256="0", model=name)]))
+    assert names[0] in page.text
+    assert not {tag for tag, _ in page.tags} & {"script", "img", "a"}
+    assert not any(key.startswith("on") for _, attributes in page.tags for key in attributes)
+
+
+def test_the_report_names_no_address_not_even_its_webhook():
+    result = compared(["a", "b"], callback_url="https://hooks.example/secret")
+    assert not re.search(r"https?:|url\(|@import|src=", render(result))
+
+
+def test_rendering_loads_neither_the_server_nor_the_engine():
+    code = "import sys, foldwise_app.report; print({'fastapi', 'numba', 'sqlalchemy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
