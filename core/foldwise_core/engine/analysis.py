@@ -14,7 +14,7 @@ from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.pairs import by_strips, pairs_of
 from foldwise_core.engine.parallel import stage
 from foldwise_core.engine.simulation import simulate
-from foldwise_core.options import CommonOptions, Options
+from foldwise_core.options import CommonOptions, Options, margin_in_units
 from foldwise_core.results import Gate
 
 TAIL_DRAWS = 20
@@ -80,7 +80,7 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
 
     gate = None
     if baseline is not None:
-        margin = decisions.margin_in_units(asked.margin, float(design.estimates[baseline]))
+        margin = margin_in_units(asked.margin, float(design.estimates[baseline]))
         verdicts = decisions.versus_baseline(method, baseline, margin, simulation.baseline)
         for model, verdict in zip(models, verdicts, strict=True):
             model["versus_baseline"] = verdict

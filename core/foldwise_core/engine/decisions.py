@@ -27,12 +27,13 @@ class Standings:
 
 def standings(method: Printed, simulation: Simulation, could_be_best: Mask) -> Standings:
     """How far each model can be behind the best, and its range of ranks, for all models at once."""
+    criticals = method.regret_criticals(simulation.criticals)
 
     def of_strip(pairs: Pairs) -> tuple[Floats, Array, Array]:
         worse, leaders = method.surely_worse(pairs, simulation.all_pairs), could_be_best[pairs.models]
         regrets = np.zeros(len(could_be_best))
         if leaders.any():
-            behind = method.slack(pairs, simulation.criticals[pairs.models, None]) - pairs.gaps
+            behind = method.slack(pairs, criticals[pairs.models, None]) - pairs.gaps
             np.fill_diagonal(behind[:, pairs.models], 0)
             regrets = behind[leaders].max(axis=0)
         return regrets, worse.sum(axis=1), worse.sum(axis=0)
@@ -54,12 +55,6 @@ def intervals(method: Printed, pairs: Pairs, critical: float) -> tuple[Floats, F
         return np.asarray(bounds.clip(-LARGEST, LARGEST))
 
     return lower(pairs).ravel(), -lower(pairs.reversed()).ravel()
-
-
-def margin_in_units(margin: float | str, baseline_estimate: float) -> float:
-    if isinstance(margin, str):
-        return min(LARGEST, float(margin.removesuffix("%")) / 100 * abs(baseline_estimate))
-    return margin
 
 
 def versus_baseline(method: Printed, baseline: int, margin: float, critical: float) -> list[VersusBaseline]:

@@ -41,8 +41,8 @@ def _ranking(result: Result, confidence: str) -> str:
     if not rivals:
         others = "the other model" if out == 1 else f"all {out:,} other models"
         return f"{lead}, and {others} can be ruled out as the best ({confidence})."
-    rest = f"{out:,} of {total:,} models can" if out else f"none of the {total:,} models can"
-    return f"{lead}, but {listed(rivals)} cannot be ruled out as the best; {rest} ({confidence})."
+    rest = f"{out:,} of {total:,} models {'is' if out == 1 else 'are'}" if out else "no model is"
+    return f"{lead}, but {listed(rivals)} cannot be ruled out as the best; {rest} ruled out ({confidence})."
 
 
 def _gate(result: Result, gate: Gate, confidence: str) -> str:
