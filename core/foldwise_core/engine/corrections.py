@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from foldwise_core.engine import near_identical
 from foldwise_core.engine.designs import Design
@@ -55,6 +56,10 @@ class Printed:
 
     def surely_worse(self, pairs: Pairs, critical: float) -> Mask:
         return pairs.gaps > self.slack(pairs, critical)
+
+    def regret_criticals(self, criticals: Floats) -> Floats:
+        """The critical values for regret bounds, from those of the set."""
+        return criticals
 
     def band(self, critical: Floats | float) -> tuple[Floats, Floats]:
         """The lower and upper bounds. A column of critical values gives a band for each."""
@@ -123,6 +128,10 @@ class Calibrated(Printed):
             worse[close] = sign_scores(pairs, close) > critical
         return worse
 
+    def regret_criticals(self, criticals: Floats) -> Floats:
+        """Half of each tail, so that the bounds hold together with the ranks, which may err too."""
+        return np.asarray(-special.ndtri(special.ndtr(-criticals) / 2))
+
     def band(self, critical: Floats | float) -> tuple[Floats, Floats]:
         design, errors, skews = self.design, self.own_errors(), self.design.moments.skews
         quantile = student(critical, design.slow.dof if design.slow else design.dof)
@@ -138,8 +147,11 @@ class Calibrated(Printed):
         return (design.estimates - below).clip(*design.range), (design.estimates + above).clip(*design.range)
 
     def own_errors(self) -> Floats:
-        floor = self.design.floor or self.design.slow
-        return np.maximum(super().own_errors(), floor.errors) if floor else super().own_errors()
+        design, errors = self.design, super().own_errors()
+        if design.splits and not (design.widening or design.floor):
+            errors = np.hypot(errors, near_identical.own_fitting_errors(design))
+        floor = design.floor or design.slow
+        return np.maximum(errors, floor.errors) if floor else errors
 
 
 def _ratios(gaps: Floats, errors: Floats) -> Floats:
@@ -174,9 +186,9 @@ def sign_scores(pairs: Pairs, chosen: Mask) -> Floats:
 
 
 def _disagreements(pairs: Pairs) -> tuple[Floats, Floats]:
-    """On how many more rows the model is the worse of the two (NaN unless both are 0/1), and on how many they differ."""
+    """On how many more rows the model is the worse of the two, and on how many they differ; NaN unless both are 0/1."""
     shared, trials = pairs.design.errors_shared, pairs.design.trials
     assert shared is not None
     assert trials is not None
-    differ = np.add(*pairs.both(shared.diagonal()), dtype=float) - 2 * pairs.of(shared)
-    return np.rint(pairs.gaps * np.maximum(*pairs.both(np.where(trials < np.inf, trials, np.nan)))), differ
+    ones, rival_ones = pairs.both(np.where(trials < np.inf, shared.diagonal().astype(float), np.nan))
+    return np.sign(pairs.gaps) * np.abs(ones - rival_ones), ones + rival_ones - 2 * pairs.of(shared)

@@ -4,10 +4,9 @@ from dataclasses import dataclass, replace
 from typing import get_args
 
 import numpy as np
-from scipy import special
 
 from foldwise_core import metrics
-from foldwise_core.engine import kernels, serial
+from foldwise_core.engine import kernels, serial, sites
 from foldwise_core.engine.gaussian import Gaussian, measure
 from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.parallel import spans, stage
@@ -59,9 +58,9 @@ class Design:
     trials: Floats | None = None
     """For a rate between 0 and 1, about how many independent trials it rests on; infinite for other columns."""
     units: float | None = None
-    """How many independent units the models were fitted on, where that is fewer than the rows."""
+    """How many independent rows the fits are worth, where groups or a rare class make that fewer than the rows."""
     errors_shared: Array | None = None
-    """On independent, unweighted rows: in how many two 0/1 columns are both 1."""
+    """On unweighted rows: in how many two 0/1 columns are both 1."""
     metric: Metric | None = None
     relative: bool = False
     """A model's own variance says nothing of its noise, as when losses are given relative to a baseline."""
@@ -122,13 +121,7 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
             moments, gaussian = measure(rows)
         else:
             moments, gaussian, dof, slow = _over_time(_sums(rows, evidence.times), summary.magnitudes)
-    if metric:
-        dof = min(dof, max(1, metrics.effective_rows(evidence, metric) - 1))
-    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
-    counted = summary.binary.all() or moments.errors[summary.binary].any()
-    binary = summary.binary if counted and not metric else None
     low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if summary.binary.all() else (-np.inf, np.inf))
-    trials, decisions = _counts(evidence, metric, binary, count if independent else dof + 1)
     design = Design(
         estimates=sign * (summary.means if estimates is None else estimates),
         magnitudes=np.ones(values.shape[1]) if metric else summary.magnitudes,
@@ -139,17 +132,32 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
         splits=_splits(evidence, options),
         sign=sign,
         range=(low, high) if sign > 0 else (-high, -low),
-        binary=binary,
-        trials=trials,
-        errors_shared=_both_one(decisions)
-        if options.method == "calibrated" and independent and decisions is not None
-        else None,
-        slow=slow,
-        units=dof + 1 if metric or evidence.groups is not None else None,
-        metric=metric,
+        units=None if evidence.groups is None else dof + 1,
         relative=evidence.reading.loss == "given" and _is_relative(values, summary),
+        slow=slow,
     )
+    counting = options.method == "calibrated" and weights is None
+    if metric:
+        return _of_metric(design, evidence, metric, counting=counting), rows
+    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
+    if summary.binary.all() or moments.errors[summary.binary].any():
+        trials = np.where(summary.binary, count if independent else dof + 1, np.inf)
+        shared = _both_one(values) if counting else None
+        design = replace(design, binary=summary.binary, trials=trials, errors_shared=shared)
     return design, rows
+
+
+def _of_metric(design: Design, evidence: Evidence, metric: Metric, *, counting: bool) -> Design:
+    rare = metrics.effective_rows(evidence, metric)
+    return replace(
+        design,
+        metric=metric,
+        dof=min(design.dof, max(1, rare - 1)),
+        # A difference between m rare rows and many others is as noisy as one between two halves of 4 m rows.
+        units=min(design.units or design.rows, 4 * rare),
+        trials=metrics.trials(evidence, metric),
+        errors_shared=_both_one(evidence.values[evidence.positives]) if counting and metric == "recall" else None,
+    )
 
 
 def _influence(evidence: Evidence, metric: Metric, options: Options) -> tuple[Floats, Floats]:
@@ -220,15 +228,6 @@ def _over_time(sums: Floats, magnitudes: Floats) -> tuple[Moments, Gaussian, int
     return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian, terms, slow
 
 
-def _counts(
-    evidence: Evidence, metric: Metric | None, binary: Mask | None, units: float
-) -> tuple[Floats | None, Floats | None]:
-    """The trials behind each rate, and the 0/1 table that the rates are the means of, if there is one."""
-    if metric:
-        return metrics.trials(evidence, metric), evidence.values[evidence.positives] if metric == "recall" else None
-    return (None, None) if binary is None else (np.where(binary, units, np.inf), evidence.values)
-
-
 def _both_one(values: Floats) -> Array:
     width = values.shape[1]
     total = np.zeros((width, width), np.float32 if len(values) < 2**24 else np.float64)
@@ -247,24 +246,8 @@ def _is_relative(values: Floats, summary: Summary) -> bool:
 
 
 def _folds_are_groups(evidence: Evidence, design: Design, rows: Rows) -> bool:
-    """Do the models' standings differ between folds far more than chance allows, as they do between sites?"""
-    if evidence.folds is None or rows.strata is not evidence.folds or len(rows.centres) < 2:
-        return False
-    count, folds, errors = design.rows, len(rows.centres), design.moments.errors
-    # Up to 64 models of ordinary scale: a diverged one would drown the rest in every row's mean.
-    some = np.flatnonzero(errors <= 10 * np.sort(errors)[len(errors) // 2])[:: -(-len(errors) // 64)]
-    if not (unit := errors[some].max()):
-        return False
-    centres, errors = rows.centres[:, some] / unit, errors[some] / unit
-    within = errors**2
-    if len(some) > 1:
-        squares = (design.moments.spread[some][:, some] * np.maximum.outer(errors, errors)) ** 2
-        within = squares.mean(axis=1) - squares.mean() / 2
-        centres = centres - centres.mean(axis=1, keepdims=True)
-    shares = np.bincount(evidence.folds) / count
-    between = shares @ (centres - shares @ centres) ** 2 / (folds - 1)
-    ratios = between[within > 1e-12] / within[within > 1e-12]
-    return bool(2 * (ratios > special.fdtri(folds - 1, count - folds, 0.9999)).sum() > len(ratios))
+    centred_in_folds = rows.strata is evidence.folds
+    return centred_in_folds and sites.folds_are_groups(rows.strata, rows.centres, design.moments)
 
 
 def _procedure(fitted: Design, evidence: Evidence, options: Options) -> Design:

@@ -44,4 +44,7 @@ def _persistence(series: Floats) -> float:
     lags = np.array(LAGS)
     correlations = np.array([np.einsum("ij,ij", series[lag:], series[:-lag]) for lag in LAGS])
     clear = (lags == 1) | (correlations > 2 / np.sqrt(len(series)))
-    return float((correlations.clip(0.01, 0.99) ** (1 / lags))[clear].max())
+    correlations = correlations.clip(0.01, 0.99)
+    # Noise lowers every lag by one factor. Taking out half of the first lag's allows for that, and is exact without it.
+    rates = (correlations / np.sqrt(np.maximum(correlations, correlations[0]))) ** (1 / (lags - 0.5))
+    return float(rates[clear].max())
