@@ -1,0 +1,116 @@
+"""The parts of the OpenAPI schema that FastAPI cannot see, since routes read their own bodies and options."""
+
+from typing import Any
+
+from fastapi import FastAPI
+
+from foldwise_app.examples import EXAMPLES, FILES
+from foldwise_app.problems import Problem
+from foldwise_core.options import DensityOptions, Kind, Options
+
+Schema = dict[str, Any]
+
+
+def _array(items: Schema, description: str | None = None) -> Schema:
+    return {"type": "array", "items": items} | ({"description": description} if description else {})
+
+
+_NUMBERS = _array({"type": "number"})
+_MATRIX = _array(_NUMBERS)
+_LABEL = {"type": ["string", "number", "boolean"]}
+_BY_MODEL = {
+    "anyOf": [_MATRIX, {"type": "object", "additionalProperties": {"anyOf": [_NUMBERS, _MATRIX]}}],
+    "description": "Rows x models, or each model's name to its column.",
+}
+_FOLD = {
+    "type": "object",
+    "properties": {"y_true": _array(_LABEL), "predictions": _BY_MODEL, "losses": _BY_MODEL},
+}
+_REFIT = {"type": "object", "properties": {"fold": _LABEL, "without": _LABEL, "losses": _MATRIX}}
+_COMPARISON = {
+    "losses": _BY_MODEL,
+    "y_true": _array(_LABEL, "Each row's true value."),
+    "predictions": _BY_MODEL,
+    "models": _array({"type": "string"}, "The names of a matrix's columns."),
+    "folds": _array({"anyOf": [_LABEL, _FOLD]}, "Each row's fold, or each fold's own rows."),
+    "groups": _array(_LABEL, "Each row's group, such as a patient."),
+    "times": _array(_LABEL, "Each row's time."),
+    "weights": _array({"type": "number"}, "Each row's weight."),
+    "params": _array({"type": "object"}, "Each model's tuning parameters."),
+    "perturbed_risks": _array(_NUMBERS, "For estimand=procedure: the risks of refits on perturbed data."),
+}
+_ARRAYS: dict[Kind, Schema] = {
+    "comparison": _COMPARISON,
+    "density": {"sample": _NUMBERS},
+    "stability": _COMPARISON | {"refits": _array(_REFIT, "Losses on `fold`, fitted without it and `without`.")},
+}
+_FILE = {"type": "string", "format": "binary"}
+_MULTIPART = {
+    "type": "object",
+    "required": ["file"],
+    "properties": {
+        "file": _array(_FILE, "One table, or one file for each model."),
+        "labels": _FILE | {"description": "True values, joined on the id."},
+        "options": {"type": "string", "description": "A JSON object of options.", "examples": ["{}"]},
+    },
+}
+
+
+def submission(kind: Kind) -> Schema:
+    options = _options(kind)
+    content: Schema = {
+        "application/json": {
+            "schema": {"type": "object", "properties": _ARRAYS[kind] | options},
+            "examples": {name: {"value": body} for name, body in EXAMPLES[kind].items()},
+        },
+        "multipart/form-data": {"schema": _MULTIPART},
+        "application/octet-stream": {"schema": _FILE},
+    }
+    if kind in FILES:
+        content["text/csv"] = {"schema": {"type": "string"}, "example": FILES[kind]}
+    return {
+        "parameters": [_parameter(name, schema) for name, schema in options.items()],
+        "requestBody": {"required": True, "content": content},
+    }
+
+
+def rerun() -> Schema:
+    schema = {"type": "object", "properties": _options("density") | _options("comparison")}
+    return {"requestBody": {"content": {"application/json": {"schema": schema, "example": {"alpha": 0.1}}}}}
+
+
+def _options(kind: Kind) -> dict[str, Schema]:
+    model = DensityOptions if kind == "density" else Options
+    properties: dict[str, Schema] = model.model_json_schema()["properties"]
+    return properties
+
+
+def _parameter(name: str, schema: Schema) -> Schema:
+    """With no default, or an explorer would send it and override the body's value."""
+    forms = [form for form in schema.get("anyOf", [schema]) if form["type"] != "null"]
+    forms = [{key: form[key] for key in form if key not in ("default", "description", "title")} for form in forms]
+    description = schema["description"]
+    if forms[0]["type"] == "object":
+        forms = [_array({"type": "string", "pattern": "="})]
+        description += " Each entry is `key=value`."
+    elif schema["default"] not in (None, []):
+        description += f" Default: `{str(schema['default']).lower()}`."
+    spelt = {"anyOf": forms} if forms[1:] else forms[0]
+    return {"name": name, "in": "query", "description": description, "schema": spelt}
+
+
+def complete(app: FastAPI) -> None:
+    """Add what the guard and the error handlers do to the app's schema, when that is first asked for."""
+    generate = app.openapi
+
+    def schema() -> Schema:
+        found = generate()
+        found["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        found["components"]["securitySchemes"] = {
+            "bearer": {"type": "http", "scheme": "bearer", "description": "An API key, if any are set."},
+            "basic": {"type": "http", "scheme": "basic", "description": "The key as the password."},
+        }
+        found["security"] = [{"bearer": []}, {"basic": []}, {}]
+        return found
+
+    app.openapi = schema  # type: ignore[method-assign]

@@ -1,0 +1,81 @@
+"""Every error leaves as an RFC 9457 problem document."""
+
+import json
+from collections.abc import Mapping
+from http import HTTPStatus
+from typing import Any
+
+from fastapi import FastAPI, Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from foldwise_core.errors import FoldwiseError, InputError, LimitError
+from foldwise_workers.errors import BusyError, UnavailableError
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUS_OF = {LimitError: 413, InputError: 422, BusyError: 429, UnavailableError: 503}
+
+
+class Problem(BaseModel):
+    type: str = "about:blank"
+    title: str
+    status: int
+    detail: str = Field(description="What is wrong, where, and what to do.")
+    code: str = Field(description="The cause, for a program.")
+    option: str | None = Field(None, description="The option that would settle it.")
+    choices: list[str] | None = Field(None, description="The values that the option could take.")
+
+
+class RequestError(FoldwiseError):
+    """A refusal that only HTTP has."""
+
+    def __init__(self, status: int, code: str, detail: str, headers: Mapping[str, str] | None = None) -> None:
+        super().__init__(detail, code=code)
+        self.status = status
+        self.headers = headers
+
+
+def response(error: FoldwiseError) -> Response:
+    if isinstance(error, RequestError):
+        status, headers = error.status, error.headers
+    else:
+        status = next((status for kind, status in _STATUS_OF.items() if isinstance(error, kind)), 500)
+        headers = {"Retry-After": "2"} if status in (429, 503) else None
+    problem = Problem.model_construct(
+        title=HTTPStatus(status).phrase,
+        status=status,
+        detail=error.detail,
+        code=error.code,
+        option=error.option,
+        choices=error.choices or None,
+    )
+    # The standard library's escapes carry any text that a message quotes, lone surrogates too.
+    body = json.dumps({name: value for name, value in problem if value is not None})
+    return Response(body + "\n", status, headers, MEDIA_TYPE)
+
+
+def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
+    """For a route's `responses`."""
+    content = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    return {status: {"description": HTTPStatus(status).phrase, "content": content} for status in statuses}
+
+
+def install(app: FastAPI) -> None:
+    @app.exception_handler(FoldwiseError)
+    async def refused(_request: Request, error: FoldwiseError) -> Response:
+        return response(error)
+
+    @app.exception_handler(RequestValidationError)
+    async def invalid(_request: Request, error: RequestValidationError) -> Response:
+        first = error.errors()[0]
+        name = str(first["loc"][1])
+        detail = f"{name}={first['input']!r:.100} is not valid: {first['msg']}."
+        return response(InputError(detail, code="invalid_option", option=name))
+
+    @app.exception_handler(HTTPException)
+    async def unrouted(_request: Request, error: HTTPException) -> Response:
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = f"{error.detail}. The routes are listed at /docs."
+        return response(RequestError(error.status_code, code, detail, error.headers))

@@ -1,0 +1,118 @@
+"""Connections, transactions and migrations, on SQLite or PostgreSQL."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, exc, make_url
+
+from foldwise_core.errors import FoldwiseError
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.logs import log
+from foldwise_workers.settings import Settings
+
+Record = Row[*tuple[Any, ...]]
+
+_PATIENCE = 10
+"""Seconds to wait for a lock or a connection."""
+_POSTGRESQL_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
+_MIGRATION_LOCK = int.from_bytes(b"foldwise")
+
+
+class Database:
+    def __init__(self, settings: Settings) -> None:
+        url = _url(settings)
+        # Reads are single statements, which need no transaction; `write` begins its own.
+        self._engine = create_engine(
+            url, isolation_level="AUTOCOMMIT", pool_size=10, pool_timeout=_PATIENCE, hide_parameters=True
+        )
+        self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+        if self._file:
+            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
+            self._thread_lock = threading.Lock()
+            self._file_lock = FileLock(f"{self._file}.lock", _PATIENCE, poll_interval=0.0005)
+            event.listen(self._engine, "connect", _configure_sqlite)
+
+    def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
+        with _outages(), self._engine.connect() as connection:
+            return connection.execute(query, values).all()
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        """A transaction that is on disk once the block ends."""
+        with _outages(), self._writer(), self._engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else "BEGIN")
+            yield connection
+            connection.commit()
+
+    @contextmanager
+    def _writer(self) -> Iterator[None]:
+        # Up to 3.51.2, SQLite can corrupt a file when one connection checkpoints while another writes.
+        # Checkpoints happen inside commits, so one writer at a time rules that out.
+        if self._file:
+            with self._thread_lock, self._file_lock:
+                yield
+        else:
+            yield
+
+    def migrate(self) -> None:
+        """Bring the store to this version's format. Any number of processes may do so at once."""
+        from alembic import command, config, migration, script
+
+        alembic = config.Config()
+        alembic.set_main_option("script_location", "foldwise_workers:migrations")
+        known = {each.revision for each in script.ScriptDirectory.from_config(alembic).walk_revisions()}
+        if self._file:
+            with _outages(), self._writer(), self._engine.connect() as connection:
+                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+        with self.write() as connection:
+            if not self._file:
+                connection.exec_driver_sql(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})")
+            found = migration.MigrationContext.configure(connection).get_current_revision()
+            if found is not None and found not in known:
+                raise FoldwiseError(
+                    f"The store is in format {found}, which a newer foldwise wrote. Nothing was changed. "
+                    "Upgrade foldwise, or restore a back-up that this version made.",
+                    code="newer_store",
+                )
+            alembic.attributes["connection"] = connection
+            command.upgrade(alembic, "head")
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+
+def _url(settings: Settings) -> URL:
+    if settings.database_url is None:
+        return URL.create("sqlite", database=str(settings.data_dir / "foldwise.db"))
+    url = make_url(settings.database_url)
+    if url.get_backend_name() != "sqlite":
+        return url.set(drivername="postgresql+psycopg", query={**_POSTGRESQL_DEFAULTS, **url.query})
+    if url.database in (None, "", ":memory:"):
+        raise FoldwiseError("FOLDWISE_DATABASE_URL must name a file for SQLite.", code="invalid_setting")
+    return url
+
+
+def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+    connection.create_function("epoch", 0, time.time)
+    for pragma in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+        connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def _outages() -> Iterator[None]:
+    try:
+        yield
+    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+        raise
+    except (exc.DBAPIError, exc.TimeoutError, OSError) as error:
+        log.error("database_unavailable", reason=str(getattr(error, "orig", error)).partition("\n")[0])
+        raise UnavailableError(
+            "The database is down or full; the server's log says which. Try again shortly.",
+            code="database_unavailable",
+        ) from error

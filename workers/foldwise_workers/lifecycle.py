@@ -1,0 +1,138 @@
+"""How a job moves from queued to ended. Each move is one conditional UPDATE, so a late one changes nothing."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delete, select, text, update
+
+from foldwise_core.results import Result
+from foldwise_workers.database import Record
+from foldwise_workers.logs import log
+from foldwise_workers.schema import UNFINISHED, Now, blobs, jobs
+from foldwise_workers.store import Store, key, throw_away
+
+MAX_ATTEMPTS = 3
+DURATIONS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, math.inf)
+"""The upper edges, in seconds, by which ended jobs are counted."""
+
+
+def _ending(*conditions: ColumnElement[bool]) -> Update:
+    due = case((jobs.c.callback_url.is_not(None), Now()))
+    returned = jobs.c["id", "kind", "status", "inline", "started_at", "finished_at"]
+    return update(jobs).where(*conditions).values(finished_at=Now(), callback_due=due).returning(*returned)
+
+
+_THIS = jobs.c.id == bindparam("job_id")
+_RUNNING = jobs.c.status == "running"
+_HELD = _THIS & _RUNNING & (jobs.c.worker == bindparam("holder"))
+_LEASE = Now() + bindparam("seconds")
+_CLAIM = (
+    update(jobs)
+    .where(_THIS, jobs.c.status == "queued")
+    .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now(), leased_until=_LEASE)
+    .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"])
+)
+_RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE)
+_FINISH = _ending(_HELD)
+_DROP_TASK = delete(blobs).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "task")
+_COUNT = text(
+    "INSERT INTO totals (kind, status, at_most, jobs, seconds) VALUES (:kind, :status, :at_most, 1, :seconds) "
+    "ON CONFLICT (kind, status, at_most) "
+    "DO UPDATE SET jobs = totals.jobs + 1, seconds = totals.seconds + excluded.seconds"
+)
+
+
+def success(result: Result) -> dict[str, Any]:
+    document, summary = result.model_dump_json().encode(), msgspec.json.encode(result.summary)
+    return {"status": "succeeded", "progress": 1.0, "summary": summary, "result": document}
+
+
+def failure(code: str, detail: str) -> dict[str, Any]:
+    return {"status": "failed", "error": msgspec.json.encode({"code": code, "detail": detail})}
+
+
+def claim(store: Store, job_id: str, worker: str) -> Record | None:
+    """Take a lease on the job, unless it is no longer queued."""
+    with store.database.write() as connection:
+        values = {"job_id": job_id, "worker": worker, "seconds": store.settings.lease_seconds}
+        return connection.execute(_CLAIM, values).first()
+
+
+def renew(store: Store, job_id: str, worker: str, progress: float) -> bool:
+    """Whether the worker still holds the job: not once it is cancelled, deleted or given to another."""
+    with store.database.write() as connection:
+        values = {"job_id": job_id, "holder": worker, "seconds": store.settings.lease_seconds}
+        return connection.execute(_RENEW, values | {"progress": progress}).rowcount == 1
+
+
+def finish(store: Store, job_id: str, worker: str, outcome: dict[str, Any]) -> bool:
+    with store.database.write() as connection:
+        ended = _end(connection, _FINISH, {"job_id": job_id, "holder": worker, **outcome})
+    return _logged(ended)
+
+
+def cancel(store: Store, job_id: str) -> bool:
+    with store.database.write() as connection:
+        ending = _ending(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+        ended = _end(connection, ending, {"status": "cancelled"})
+    return _logged(ended)
+
+
+def hand_back(store: Store, worker: str) -> None:
+    """Queue a worker's job again without counting the attempt, since the job was not at fault."""
+    with store.database.write() as connection:
+        connection.execute(_requeue(jobs.c.worker == worker).values(attempts=jobs.c.attempts - 1))
+
+
+def recover(store: Store, dead_worker: str | None = None) -> None:
+    """Queue again, or fail, the job of a worker that died, or else all whose leases have run out."""
+    lost = jobs.c.leased_until < Now() if dead_worker is None else jobs.c.worker == dead_worker
+    if not store.database.rows(select(jobs.c.id).where(_RUNNING, lost)):
+        return
+    given_up = failure(
+        "worker_lost",
+        f"The worker died or stopped answering on each of {MAX_ATTEMPTS} attempts, most likely for lack of "
+        "memory. Send fewer rows or models, or give the workers more memory.",
+    )
+    with store.database.write() as connection:
+        requeued = connection.execute(_requeue(lost & (jobs.c.attempts < MAX_ATTEMPTS))).all()
+        ended = _end(connection, _ending(_RUNNING, lost, jobs.c.attempts >= MAX_ATTEMPTS), given_up)
+    for row in requeued:
+        log.warning("job_requeued", job_id=row.id)
+    _logged(ended)
+
+
+def queued(store: Store, for_seconds: float) -> Sequence[Record]:
+    """The id and lane of each queued job that is at least this old, the oldest first."""
+    query = select(jobs.c.id, jobs.c.lane).where(jobs.c.status == "queued")
+    return store.database.rows(query.where(jobs.c.created_at <= Now() - for_seconds).order_by(jobs.c.created_at))
+
+
+def _requeue(which: ColumnElement[bool]) -> Update:
+    fresh = {"status": "queued", "progress": 0, "worker": None, "started_at": None}
+    return update(jobs).where(_RUNNING, which).values(fresh).returning(jobs.c.id)
+
+
+def _end(connection: Connection, ending: Update, values: dict[str, Any]) -> Sequence[Record]:
+    ended = connection.execute(ending, values).all()
+    for job in ended:
+        if job.inline:
+            connection.execute(_DROP_TASK, {"id": job.id})
+        else:
+            throw_away(connection, [key(job.id, "task")])
+        seconds = _seconds(job)
+        at_most = next(edge for edge in DURATIONS if seconds <= edge)
+        connection.execute(_COUNT, {"kind": job.kind, "status": job.status, "at_most": at_most, "seconds": seconds})
+    return ended
+
+
+def _seconds(job: Record) -> float:
+    return float(job.finished_at - (job.started_at or job.finished_at))
+
+
+def _logged(ended: Sequence[Record]) -> bool:
+    for job in ended:
+        log.info("job_ended", job_id=job.id, kind=job.kind, status=job.status, seconds=round(_seconds(job), 4))
+    return bool(ended)

@@ -1,0 +1,107 @@
+"""Worker processes that are started again when they die, and never outlive their parent.
+
+They are spawned, not forked: neither Polars nor numba's threads survive a fork.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+import time
+from collections.abc import Callable, MutableSequence
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from multiprocessing.process import BaseProcess
+from secrets import token_hex
+from typing import cast
+
+from foldwise_workers import lifecycle, logs
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.logs import log
+from foldwise_workers.runner import Slot
+from foldwise_workers.schema import Lane
+from foldwise_workers.store import Store
+
+Main = Callable[[Slot, Connection], None]
+"""What a worker process does until SIGTERM, given its end of a pipe."""
+Attend = Callable[[Slot, Connection], None]
+"""What the parent does with the other end, until the worker closes it."""
+
+_SPAWN = multiprocessing.get_context("spawn")
+
+
+class Pool:
+    """`size` workers for any job, and one more that is kept for small jobs."""
+
+    def __init__(self, store: Store, size: int, main: Main, attend: Attend | None = None) -> None:
+        self._store, self._main, self._attend = store, main, attend
+        self._busy = cast(MutableSequence[int], _SPAWN.RawArray("b", size + 1))
+        self._processes: dict[int, BaseProcess] = {}
+        self._starting = threading.Lock()
+        self._stopping = threading.Event()
+        self._threads = [
+            threading.Thread(target=self._supervise, args=[index], daemon=True) for index in range(size + 1)
+        ]
+
+    def start(self) -> None:
+        for thread in self._threads:
+            thread.start()
+
+    def stop(self) -> None:
+        """Let running jobs end. Those that take too long go back to the queue."""
+        with self._starting:
+            self._stopping.set()
+        for process in self._processes.values():
+            process.terminate()
+        deadline = time.monotonic() + self._store.settings.drain_seconds
+        for index, process in self._processes.items():
+            self._threads[index].join(max(0, deadline - time.monotonic()))
+            process.kill()
+        for thread in self._threads:
+            thread.join()
+
+    def _supervise(self, index: int) -> None:
+        lanes: tuple[Lane, ...] = ("large", "small") if index else ("small",)
+        while not self._stopping.is_set():
+            slot = Slot(self._store.settings, token_hex(8), lanes, index, self._busy)
+            try:
+                self._outlive(slot)
+            except (OSError, UnavailableError):
+                log.exception("supervision_failed")  # If a job was running, its lease will run out.
+            self._stopping.wait(0.5)
+
+    def _outlive(self, slot: Slot) -> None:
+        """Start a worker, wait until it is gone, and see to the job that it left."""
+        ours, theirs = _SPAWN.Pipe()
+        process = _SPAWN.Process(target=_work, args=(self._main, slot, theirs), daemon=True)
+        with ours:
+            with self._starting, theirs:
+                if self._stopping.is_set():
+                    return
+                process.start()
+                self._processes[slot.index] = process
+            log.info("worker_started", pid=process.pid, lanes=slot.lanes)
+            if self._attend:
+                with suppress(EOFError, OSError):
+                    self._attend(slot, ours)
+            process.join()
+        self._busy[slot.index] = 0
+        if self._stopping.is_set():
+            lifecycle.hand_back(self._store, slot.worker)
+        else:
+            log.warning("worker_died", pid=process.pid, exit_code=process.exitcode)
+            lifecycle.recover(self._store, slot.worker)
+
+
+def _work(main: Main, slot: Slot, pipe: Connection) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides.
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    logs.configure(slot.settings.log_level)
+    main(slot, pipe)
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,0 +1,156 @@
+"""Running one job, in a worker process of either mode."""
+
+import os
+import threading
+import time
+from collections.abc import Iterator, MutableSequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+
+from foldwise_core import engine, tasks
+from foldwise_core.errors import FoldwiseError
+from foldwise_core.evidence import Progress
+from foldwise_workers import handover, lifecycle
+from foldwise_workers.database import Record
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.logs import log
+from foldwise_workers.schema import Lane
+from foldwise_workers.settings import Settings
+from foldwise_workers.store import Store
+
+_BEAT = 0.4
+"""Seconds between renewals of the lease, which also store the progress and notice a cancel."""
+_GRACE = 1.2
+"""Seconds that a job which is no longer wanted gets to stop, before its process does."""
+_WEIGHT = {"small": 1, "large": 2}
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One worker process's place among those of its machine."""
+
+    settings: Settings
+    worker: str
+    lanes: tuple[Lane, ...]
+    index: int
+    busy: MutableSequence[int]
+    """Shared between the processes: the `_WEIGHT` of the job that each slot is computing, or 0."""
+
+
+class _Unwanted(BaseException):
+    """The job was cancelled, deleted or given to another worker."""
+
+
+@dataclass
+class _Run:
+    job_id: str
+    progress: float = 0.0
+    unwanted_since: float | None = None
+
+
+class Runner:
+    def __init__(self, slot: Slot) -> None:
+        self._slot = slot
+        self._store = Store(slot.settings)
+        self._run: _Run | None = None
+        engine.warm_up()
+        threading.Thread(target=self._keep_leases, daemon=True).start()
+
+    def run_job(self, job_id: str) -> bool:
+        """Run the job if it is still queued, and say whether this call ended it."""
+        try:
+            job = lifecycle.claim(self._store, job_id, self._slot.worker)
+        except UnavailableError:
+            return False  # The sweeper will offer it again.
+        if job is None:
+            return False
+        self._run = run = _Run(job_id)
+        try:
+            return self._finish(job_id, self._outcome(job, run))
+        except _Unwanted:
+            return False
+        except UnavailableError:
+            with suppress(UnavailableError):
+                lifecycle.hand_back(self._store, self._slot.worker)
+            return False
+        finally:
+            self._run = None
+
+    def _outcome(self, job: Record, run: _Run) -> dict[str, Any]:
+        try:
+            task = self._task(job)
+            with self._computing(run, _WEIGHT[job.lane]) as progress:
+                return lifecycle.success(tasks.run(task, progress))
+        except UnavailableError:
+            raise
+        except FoldwiseError as error:
+            return lifecycle.failure(error.code, error.detail)
+        except MemoryError:
+            detail = "The job ran out of memory. Send fewer rows or models, or give the workers more."
+            return lifecycle.failure("out_of_memory", detail)
+        except Exception:
+            log.exception("job_crashed", job_id=job.id)
+            detail = "The job met a fault in foldwise. The server's log has the place, under the job's id."
+            return lifecycle.failure("internal_error", detail)
+
+    def _task(self, job: Record) -> tasks.Task:
+        packed = self._store.blob(job, "task")
+        task = handover.unpack(packed, lambda: self._store.blob(job, "input")) if packed else None
+        # The limits were applied when the job was accepted.
+        return task or tasks.prepare(job.kind, self._store.uploads(job), msgspec.json.decode(job.given))
+
+    @contextmanager
+    def _computing(self, run: _Run, weight: int) -> Iterator[Progress]:
+        """Hold a share of the machine's threads, which changes as other jobs start and end.
+
+        A large job yields none to small ones, which are gone again before it could take the threads back.
+        """
+        slot, threads = self._slot, 0
+
+        def progress(done: float) -> None:
+            nonlocal threads
+            if run.unwanted_since is not None:
+                raise _Unwanted
+            run.progress = min(float(done), 1.0)
+            if threads != (share := max(1, slot.settings.threads // sum(other >= weight for other in slot.busy))):
+                threads = share
+                held.close()
+                held.enter_context(engine.threads(share))
+
+        slot.busy[slot.index] = weight
+        try:
+            with ExitStack() as held:
+                progress(0.0)
+                yield progress
+        finally:
+            slot.busy[slot.index] = 0
+
+    def _finish(self, job_id: str, outcome: dict[str, Any]) -> bool:
+        """Keep the outcome through an outage of any length, rather than compute it again."""
+        while True:
+            try:
+                return lifecycle.finish(self._store, job_id, self._slot.worker, outcome)
+            except UnavailableError:
+                time.sleep(1)
+
+    def _keep_leases(self) -> None:
+        seen = None
+        while True:
+            time.sleep(_BEAT)
+            run = self._run
+            # Most jobs end before they are seen twice, and never cost a renewal.
+            if run is not None and run is seen:
+                self._keep_lease(run)
+            seen = run
+
+    def _keep_lease(self, run: _Run) -> None:
+        if run.unwanted_since is None:
+            with suppress(UnavailableError):
+                if not lifecycle.renew(self._store, run.job_id, self._slot.worker, run.progress):
+                    run.unwanted_since = time.monotonic()
+        elif time.monotonic() - run.unwanted_since > _GRACE:
+            log.warning("worker_restarting", job_id=run.job_id, reason="one long step cannot be interrupted")
+            os._exit(0)

@@ -1,0 +1,90 @@
+"""What an operator can set, as FOLDWISE_* environment variables."""
+
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
+
+from foldwise_core.errors import FoldwiseError
+from foldwise_core.limits import Limits
+
+
+@dataclass(frozen=True)
+class ApiKey:
+    owner: str
+    secret: str = field(repr=False)
+    read_only: bool
+
+
+def _entries(value: Any) -> Any:
+    return [each.strip() for each in value.split(",") if each.strip()] if isinstance(value, str) else value
+
+
+def _keys(value: str) -> list[ApiKey]:
+    entries = [[part.strip() for part in entry.split(":")] for entry in _entries(value)]
+    if not all(len(parts) > 1 and all(parts) and parts[2:] in ([], ["read"]) for parts in entries):
+        raise ValueError("write each entry as owner:key or owner:key:read")
+    if len({parts[1] for parts in entries}) < len(entries):
+        raise ValueError("the same key is listed twice")
+    return [ApiKey(owner, secret, bool(rest)) for owner, secret, *rest in entries]
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Settings(BaseSettings, Limits):
+    model_config = SettingsConfigDict(env_prefix="FOLDWISE_", env_ignore_empty=True)
+
+    data_dir: Path = Field(default_factory=lambda: user_data_path("foldwise"))
+    database_url: str | None = Field(None, pattern=r"^(sqlite|postgres(ql)?(\+psycopg)?)://", repr=False)
+    broker_url: str | None = Field(None, pattern=r"^rediss?://", repr=False)
+    storage_url: str | None = Field(None, pattern=r"^(s3|file)://")
+    api_keys: Annotated[list[ApiKey], NoDecode, BeforeValidator(_keys)] = []
+    webhook_hosts: Annotated[list[str], NoDecode, BeforeValidator(_entries)] = []
+    webhook_secret: str | None = Field(None, repr=False)
+    retention_days: float | None = Field(None, gt=0)
+    workers: int = Field(default_factory=lambda: min(_cores(), 4), gt=0)
+    threads: int = Field(default_factory=_cores, gt=0)
+    lease_seconds: float = Field(15, ge=2)
+    drain_seconds: float = Field(20, ge=0)
+    max_queue: int = Field(10_000, gt=0)
+    max_uploads: int = Field(8, gt=0)
+    log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().absolute()
+
+    @field_validator("webhook_secret")
+    @classmethod
+    def _can_sign(cls, secret: str | None) -> str | None:
+        try:
+            if secret is not None:
+                Webhook(secret)
+        except (ValueError, EmptyWebhookSecretError):
+            raise ValueError("write it as whsec_ and then base64") from None
+        return secret
+
+    @model_validator(mode="after")
+    def _webhooks_are_signed(self) -> Self:
+        if self.webhook_hosts and not self.webhook_secret:
+            raise ValueError("FOLDWISE_WEBHOOK_HOSTS needs FOLDWISE_WEBHOOK_SECRET too")
+        return self
+
+    @classmethod
+    def load(cls) -> Self:
+        """The settings in the environment. An error names the variable, never its value: it may be a secret."""
+        try:
+            return cls()
+        except ValidationError as error:
+            first = error.errors()[0]
+            where = f"FOLDWISE_{str(first['loc'][0]).upper()} is not valid: " if first["loc"] else ""
+            reason = first["msg"].removeprefix("Value error, ")
+            raise FoldwiseError(f"{where}{reason}.", code="invalid_setting") from None

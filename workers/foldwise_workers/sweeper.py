@@ -1,0 +1,53 @@
+"""What every API process does once a second, so that no failure elsewhere loses a job."""
+
+import threading
+from collections.abc import Callable
+
+from foldwise_workers import lifecycle
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.logs import log
+from foldwise_workers.queues import Queue
+from foldwise_workers.store import Store
+from foldwise_workers.webhooks import Webhooks
+
+_PERIOD = 1.0
+
+
+class Sweeper:
+    def __init__(self, store: Store, queue: Queue) -> None:
+        self._store, self._queue = store, queue
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        # A thread each, so that a storage that hangs does not keep jobs from being recovered.
+        for chore in (self._recover, self._tidy, Webhooks(self._store, self._stopping).send_due):
+            threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def _repeat(self, chore: Callable[[], None]) -> None:
+        while not self._stopping.is_set():
+            try:
+                chore()
+            except UnavailableError:
+                pass  # Logged where it was raised.
+            except Exception:
+                log.exception("sweep_failed")
+            self._stopping.wait(_PERIOD)
+
+    def _recover(self) -> None:
+        """Take jobs from silent workers, and offer again the queued jobs that the queue has lost."""
+        lifecycle.recover(self._store)
+        if not lifecycle.queued(self._store, for_seconds=_PERIOD):
+            return
+        # The queue first: an id that leaves it after this is not mistaken for a lost one.
+        on_offer = self._queue.waiting()
+        for job in lifecycle.queued(self._store, for_seconds=_PERIOD):
+            if job.id not in on_offer and not self._queue.publish(job.id, job.lane):
+                return
+
+    def _tidy(self) -> None:
+        if days := self._store.settings.retention_days:
+            self._store.delete_ended(seconds_ago=days * 86_400)
+        self._store.empty_trash()
