@@ -2,11 +2,12 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import islice
 from traceback import format_exception, format_exception_only
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,6 +38,10 @@ class Outcome:
     error: str | None = None
     traceback: str = ""
 
+    @classmethod
+    def of_error(cls, error: Exception) -> Self:
+        return cls(error="".join(format_exception_only(error)).strip(), traceback="".join(format_exception(error)))
+
 
 @dataclass(frozen=True)
 class Fitter:
@@ -48,22 +53,23 @@ class Fitter:
     n_jobs: int | None
     progress: bool | None
 
+    @contextmanager
     def outcomes(
         self, models: Sequence[Candidate], splits: Iterable[Split], count: int, title: str
-    ) -> Iterator[list[Outcome]]:
-        """For each of the `count` splits in turn, each model's outcome."""
+    ) -> Iterator[Iterator[list[Outcome]]]:
+        """For each of the `count` splits in turn, each model's outcome. Leaving stops any fits that remain."""
         fits = Parallel(self.n_jobs, return_as="generator")(
             delayed(_outcome)(each.estimator, self.X, self.y, split, self.params_for(each.estimator), self.measure)
             for split in splits
             for each in models
         )
-        shown = iter(_with_bar(fits, count * len(models), title, self.progress))
+        shown = _with_bar(fits, count * len(models), title, self.progress)
         try:
-            while outcomes := list(islice(shown, len(models))):
-                yield outcomes
+            yield iter(lambda: list(islice(shown, len(models))), [])
         finally:
             # joblib warns of the fits that it drops when a failure stops the work early.
             with warnings.catch_warnings(action="ignore"):
+                shown.close()
                 fits.close()
 
     def params_for(self, estimator: Any) -> dict[str, Any]:
@@ -73,10 +79,10 @@ class Fitter:
         return {f"{prefix}sample_weight": self.sample_weight, **self.fit_params}
 
 
-def _with_bar(fits: Iterable[Outcome], total: int, title: str, progress: bool | None) -> Iterable[Outcome]:
+def _with_bar(fits: Iterable[Outcome], total: int, title: str, progress: bool | None) -> Generator[Outcome]:
     console = Console(file=sys.stderr)
     wanted = console.is_terminal or console.is_jupyter if progress is None else progress
-    return track(fits, f"{title} ({total:,} fits)", total, console=console) if wanted else fits
+    yield from track(fits, f"{title} ({total:,} fits)", total, console=console) if wanted else fits
 
 
 def _outcome(estimator: Any, X: Any, y: Any, split: Split, params: Any, measure: Measure) -> Outcome:
@@ -90,8 +96,8 @@ def _outcome(estimator: Any, X: Any, y: Any, split: Split, params: Any, measure:
         # cross_validate knows how to slice frames, sparse matrices, kernels and parameters with a value a row.
         times = cross_validate(estimator, X, y, cv=[split], scoring=keep, params=params, error_score="raise")
     except Exception as error:
-        cause = "".join(format_exception_only(error)).strip()
-        return Outcome(error=cause, traceback="".join(format_exception(error)))
+        # cross_validate raises a bad parameter's error again, with its own name in the estimator's place.
+        return Outcome.of_error(error.__cause__ if isinstance(error.__cause__, type(error)) else error)
     return Outcome(kept[0], float(times["fit_time"][0]))
 
 

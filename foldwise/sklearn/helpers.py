@@ -94,6 +94,8 @@ def perturbed_risks(
     changed = np.repeat(rows[0], n_refits) if perturbation == "paired" else rows[:n_refits]
     spare = rows[:0] if perturbation == "deleted" else rows[-n_refits:]
     base = plan.run(refits.seeded(found, seed), refits.without(plan.splits, spare))
+    if perturbation == "deleted":
+        refits.warn_of_order(plan.fitter, base)
     return base.arguments() | options | {"perturbed_risks": refits.perturbed(plan.fitter, base, changed, spare)}
 
 

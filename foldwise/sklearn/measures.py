@@ -132,11 +132,16 @@ def measure_of(estimator: Any, y: Any, search: Any, scoring: Any, asked: Mapping
     return Measure(options.loss, classes, positive, options.quantile, options.threshold, "balanced" in asked)
 
 
+def named_scorings(search: Any) -> Mapping[str, Any] | None:
+    """A search's scorings by name, if it was given a collection of them."""
+    if isinstance(search.scoring, list | tuple | set):
+        return {name: name for name in search.scoring}
+    return search.scoring if isinstance(search.scoring, Mapping) else None
+
+
 def _scoring_of(search: Any) -> Any:
-    scoring = search.scoring
-    if not isinstance(scoring, Mapping | list | tuple | set):
-        return scoring
-    named = scoring if isinstance(scoring, Mapping) else {name: name for name in scoring}
+    if (named := named_scorings(search)) is None:
+        return search.scoring
     if len(named) > 1 and search.refit not in named:
         raise _unmatched(f"The search has several scores ({', '.join(named)}), and its refit names none of them.")
     return named[search.refit] if len(named) > 1 else next(iter(named.values()))

@@ -47,8 +47,8 @@ class Plan:
     skip_failed: bool
 
     def run(self, models: Sequence[Candidate], splits: list[Split]) -> Validation:
-        outcomes = self.fitter.outcomes(models, splits, len(splits), "Cross-validating")
-        return self.validation(models, splits, outcomes)
+        with self.fitter.outcomes(models, splits, len(splits), "Cross-validating") as outcomes:
+            return self.validation(models, splits, outcomes)
 
     def validation(
         self, models: Sequence[Candidate], splits: list[Split], outcomes: Iterable[list[Outcome]]

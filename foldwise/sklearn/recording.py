@@ -2,19 +2,26 @@
 
 from collections.abc import Callable, Mapping
 from copy import copy
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self
 
 from sklearn.metrics import check_scoring
 
 from foldwise.sklearn.fitting import Outcome, Split
-from foldwise.sklearn.measures import Measure
-from foldwise_core.evidence import Floats
+from foldwise.sklearn.measures import Measure, named_scorings
 
 
 class _Score(float):
     """A score that brings its rows' values back from whichever process or machine made it."""
 
-    values: Floats
+    outcome: Outcome
+
+    @classmethod
+    def of(cls, score: float, outcome: Outcome) -> Self:
+        carrier = cls(score)
+        carrier.outcome = outcome
+        return carrier
 
 
 class _Scorer:
@@ -24,10 +31,13 @@ class _Scorer:
         self.__wrapped__ = scorer
         self.measure = measure
 
-    def __call__(self, estimator: Any, X: Any, *y: Any, **params: Any) -> _Score:
-        score = _Score(self.__wrapped__(estimator, X, *y, **params))
-        score.values = self.measure.values(estimator, X, *y)
-        return score
+    def __call__(self, estimator: Any, X: Any, *y: Any, **params: Any) -> Any:
+        scores = self.__wrapped__(estimator, X, *y, **params)
+        try:
+            outcome = Outcome(self.measure.values(estimator, X, *y))
+        except Exception as error:  # Raised here, it would cost the search its own score.
+            outcome = Outcome.of_error(error)
+        return _with_first(scores, lambda score: _Score.of(score, outcome))
 
     def __getattr__(self, name: str) -> Any:
         # The search asks its scorer whether it takes weights. Unpickling asks before there is one to ask.
@@ -41,28 +51,34 @@ def fit_recording(
 ) -> list[list[Outcome]]:
     """Fit the search in place, and return each split's outcome for each candidate."""
     fits: list[dict[str, Any]] = []
-
-    def format_results(settings: Any, n_splits: int, out: list[dict[str, Any]], *more: Any) -> Any:
-        # The one place where a search shows its scores before it turns them into an array.
-        fits[:] = out
-        return search._format_results(settings, n_splits, out, *more)
-
     twin = copy(search)
-    twin.cv, twin.scoring, twin._format_results = splits, _carrying(search, measure), format_results
+    twin.cv = splits
+    twin.scoring = _with_first(_scorers(search), lambda scorer: _Scorer(scorer, measure))
+    twin._format_results = partial(_keeping, fits, search)
     twin.fit(X, y, **params)
     vars(search).update({name: value for name, value in vars(twin).items() if name.endswith("_")})
     search.scorer_ = _unwrapped(twin.scorer_)
     return [[_outcome(fit) for fit in fits[split :: len(splits)]] for split in range(len(splits))]
 
 
-def _carrying(search: Any, measure: Measure) -> Any:
-    scoring = search.scoring
-    if scoring is None or isinstance(scoring, str) or callable(scoring):
-        return _Scorer(check_scoring(search.estimator, scoring), measure)
-    named = scoring if isinstance(scoring, Mapping) else {name: name for name in scoring}
-    scorers = {name: check_scoring(search.estimator, each) for name, each in named.items()}
-    first = next(iter(scorers))
-    return {**scorers, first: _Scorer(scorers[first], measure)}
+def _keeping(fits: list[dict[str, Any]], search: Any, settings: Any, n_splits: int, out: Any, *more: Any) -> Any:
+    """The one place where a search shows its scores before it turns them into an array."""
+    fits[:] = out
+    return search._format_results(settings, n_splits, out, *more)
+
+
+def _scorers(search: Any) -> Any:
+    if (named := named_scorings(search)) is None:
+        return check_scoring(search.estimator, search.scoring)
+    return {name: check_scoring(search.estimator, each) for name, each in named.items()}
+
+
+def _with_first(value: Any, change: Callable[[Any], Any]) -> Any:
+    """`value` changed or, if it is a dict of several, with its first entry changed."""
+    if not isinstance(value, dict):
+        return change(value)
+    first = next(iter(value))
+    return value | {first: change(value[first])}
 
 
 def _unwrapped(scorer: Any) -> Any:
@@ -75,5 +91,5 @@ def _outcome(fit: Mapping[str, Any]) -> Outcome:
     scores = fit["test_scores"]
     for score in scores.values() if isinstance(scores, dict) else [scores]:
         if isinstance(score, _Score):
-            return Outcome(score.values, fit["fit_time"])
+            return replace(score.outcome, seconds=fit["fit_time"])
     return Outcome(error=(fit["fit_error"] or "it could not be scored").strip().splitlines()[-1])

@@ -1,8 +1,9 @@
 """The further fits behind `estimand=procedure` and the stability check."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import islice
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from sklearn.base import clone
 from foldwise.sklearn.candidates import Candidate
 from foldwise.sklearn.fitting import Fitter, Rows, Split, failure
 from foldwise.sklearn.validation import Validation, stacked
+from foldwise_core.engine.summary import listed
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats
 from foldwise_core.stability import fold_pairs
@@ -47,7 +49,25 @@ def perturbed(fitter: Fitter, base: Validation, changed: Rows, spare: Rows) -> F
     counts = [len(version(index)) for index in range(len(changed))]
     splits = (split for index in range(len(changed)) for split in version(index))
     losses = _losses(fitter, base.models, splits, sum(counts), "Perturbing")
-    return np.array([np.concatenate(list(islice(losses, count))).mean(axis=0) for count in counts])
+    sums, rows = np.zeros((len(changed), len(base.models))), np.zeros((len(changed), 1))
+    for index, table in zip(np.repeat(range(len(changed)), counts), losses, strict=True):
+        sums[index] += table.sum(axis=0)
+        rows[index] += len(table)
+    return sums / rows
+
+
+def warn_of_order(fitter: Fitter, base: Validation) -> None:
+    """Deleting a row shifts those after it, which redraws a forest's bootstrap and passes for that row's influence."""
+    train, test = base.splits[0]
+    [backwards] = _losses(replace(fitter, progress=False), base.models, [(train[::-1], test)], 1, "")
+    forwards = stacked(base.outcomes[0])
+    moved = np.std(backwards - forwards, axis=0) > 0.05 * np.std(forwards, axis=0)
+    if names := [model.name for model in compress(base.models, moved)]:
+        warnings.warn(
+            f"The fit of {listed(names)} depends on the order of the rows, so deleting a row gives needlessly wide "
+            "intervals. Pass perturbation='replaced', which keeps the other rows in place.",
+            stacklevel=3,
+        )
 
 
 def pair_refits(fitter: Fitter, base: Validation) -> list[dict[str, Any]]:
@@ -65,11 +85,12 @@ def pair_refits(fitter: Fitter, base: Validation) -> list[dict[str, Any]]:
 def _losses(
     fitter: Fitter, models: list[Candidate], splits: Iterable[Split], count: int, title: str
 ) -> Iterator[Floats]:
-    for outcomes in fitter.outcomes(models, splits, count, title):
-        for model, outcome in zip(models, outcomes, strict=True):
-            if outcome.error is not None:
-                raise failure(model, "on a refit", outcome)
-        yield stacked(outcomes)
+    with fitter.outcomes(models, splits, count, title) as by_split:
+        for outcomes in by_split:
+            for model, outcome in zip(models, outcomes, strict=True):
+                if outcome.error is not None:
+                    raise failure(model, "on a refit", outcome)
+            yield stacked(outcomes)
 
 
 def check_partition(splits: Sequence[Split], purpose: str, *, repeats: bool, fewest: int) -> None:

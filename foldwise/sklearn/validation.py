@@ -43,7 +43,7 @@ class Validation:
         values = np.concatenate([stacked(outcomes) for outcomes in self.outcomes])
         averaged = self.overlaps and self.measure.is_mean
         rows, values, design = self._averaged(values) if averaged else self._in_order(values)
-        if self.walks_forward:
+        if self.walks_forward and "groups" not in self.labels:
             design.setdefault("times", rows)
         if self.measure.is_mean:
             data = {"losses": values, "models": names}

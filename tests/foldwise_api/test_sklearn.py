@@ -10,6 +10,7 @@ from sklearn import config_context, datasets, metrics
 from sklearn import model_selection as selection
 from sklearn.base import clone
 from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import GridSearchCV, KFold, RandomizedSearchCV, cross_val_predict
 from sklearn.neighbors import KernelDensity
@@ -201,7 +202,7 @@ def test_a_fitted_random_search_keeps_its_candidates():
 
 def test_a_failed_fit_is_named():
     models = MODELS | {"broken": Ridge(-1)}
-    with pytest.raises(helpers.FitError, match=r"'broken' failed on fold 0: .*alpha"):
+    with pytest.raises(helpers.FitError, match=r"'broken' failed on fold 0: .*'alpha' parameter of Ridge"):
         helpers.losses(models, X, Y)
     with pytest.warns(UserWarning, match="'broken' failed"):
         assert helpers.losses(models, X, Y, skip_failed=True)["models"] == ["ridge", "mean"]
@@ -232,6 +233,19 @@ def test_recording_leaves_the_search_as_its_own_fit_would(keywords):
     assert repr(search.scorer_) == repr(plain.scorer_)
     assert search.cv_results_.keys() == plain.cv_results_.keys()
     assert (search.best_score_, search.score(X, Y)) == pytest.approx((plain.best_score_, plain.score(X, Y)))
+
+
+def test_a_loss_that_fails_does_not_spoil_the_search():
+    search = GridSearchCV(SVC(), {"C": [0.1, 1]}, cv=3)
+    with pytest.raises(helpers.FitError, match="predict_proba"):
+        helpers.record(search, XC, YC, loss="log")
+    assert search.best_score_ == clone(search).fit(XC, YC).best_score_
+
+
+def test_recording_takes_a_scorer_that_gives_several_scores():
+    search = ridges(scoring=lambda model, x, y: {"fit": model.score(x, y), "one": 1}, refit="fit")
+    assert helpers.record(search, X, Y, loss="absolute")["losses"].shape == (60, 2)
+    assert search.best_score_ == ridges(scoring="r2").fit(X, Y).best_score_
 
 
 def test_recording_fits_no_more_than_the_search(monkeypatch):
@@ -269,6 +283,12 @@ def test_replaced_risks_swap_one_row_for_one_set_aside(perturbation, rows_change
     possible = kept.mean() + (spare - kept[:, None]) / 40
     _, rows, spares = np.nonzero(np.abs(out["perturbed_risks"][:, :, None] - possible) < 1e-7)
     assert (len(rows), len(set(rows)), len(set(spares))) == (20, rows_changed, 20)
+
+
+def test_deleting_rows_under_a_forest_advises_replacing_them():
+    models = {"forest": RandomForestRegressor(1), "mean": DummyRegressor()}
+    with pytest.warns(UserWarning, match="fit of forest depends on the order"):
+        helpers.perturbed_risks(models, X, Y, cv=2, n_refits=20)
 
 
 def test_one_call_judges_the_procedure():
