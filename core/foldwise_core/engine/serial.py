@@ -43,7 +43,9 @@ def _persistence(series: Floats) -> float:
     series /= np.sqrt((series * series).sum(axis=0) * series.shape[1])
     lags = np.array(LAGS)
     correlations = np.array([np.einsum("ij,ij", series[lag:], series[:-lag]) for lag in LAGS])
-    clear = (lags == 1) | (correlations > 2 / np.sqrt(len(series)))
+    # Series that vary independently are so many separate looks at each lag.
+    looks = len(series) / ((series.T @ series) ** 2).sum()
+    clear = (lags == 1) | (correlations > 2 / np.sqrt(looks))
     correlations = correlations.clip(0.01, 0.99)
     # Noise lowers every lag by one factor. Taking out half of the first lag's allows for that, and is exact without it.
     rates = (correlations / np.sqrt(np.maximum(correlations, correlations[0]))) ** (1 / (lags - 0.5))

@@ -1,0 +1,1 @@
+"""How often the sets and bands hold the truth: `python -m studies.coverage`."""
