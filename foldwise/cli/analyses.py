@@ -4,6 +4,7 @@ import gc
 import sys
 from dataclasses import replace
 from hashlib import sha256
+from os.path import lexists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -42,7 +43,7 @@ def compare(
     api_key: flags.ApiKey = None,
 ) -> None:
     """Find the models that could be the best, or gate a candidate against a baseline."""
-    uploads = _uploads(files) + ([replace(*_read(labels), part="labels")] if labels else [])
+    uploads = [_named(each) for each in files] + ([replace(_read(labels), part="labels")] if labels else [])
     _analyse("comparison", uploads, ctx)
 
 
@@ -56,7 +57,7 @@ def density(
     api_key: flags.ApiKey = None,
 ) -> None:
     """Choose the number of terms of a cosine-series density estimate."""
-    _analyse("density", _read(file), ctx)
+    _analyse("density", [_read(file)], ctx)
 
 
 def stability(
@@ -69,26 +70,22 @@ def stability(
     api_key: flags.ApiKey = None,
 ) -> None:
     """Rate each model's stability from the losses of refits."""
-    _analyse("stability", _read(file), ctx)
+    _analyse("stability", [_read(file)], ctx)
 
 
-def _uploads(arguments: list[str]) -> list[Upload]:
-    return [upload for argument in arguments for upload in _named(argument)]
-
-
-def _named(argument: str) -> list[Upload]:
+def _named(argument: str) -> Upload:
     """Both sides of NAME=FILE may hold `=`, as `alpha=0.1.csv` does, so the file that exists decides."""
     splits = [(argument[:at], argument[at + 1 :]) for at, each in enumerate(argument) if each == "=" and at]
-    found = [(name, path) for name, path in splits if path == "-" or Path(path).is_file()]
-    if Path(argument).exists() or not found:
-        return _read(argument)
-    name, path = found[0]
-    return [replace(upload, model=name) for upload in _read(path)]
+    readings = [(None, argument), *splits]
+    name, path = next((each for each in readings if each[1] == "-" or lexists(each[1])), readings[0])
+    return replace(_read(path), model=name)
 
 
-def _read(path: str) -> list[Upload]:
+def _read(path: str) -> Upload:
+    if path == "-":
+        return Upload("stdin", sys.stdin.buffer.read())
     try:
-        return [Upload("stdin", sys.stdin.buffer.read()) if path == "-" else Upload(path, Path(path).read_bytes())]
+        return Upload(typer.format_filename(path), Path(path).read_bytes())
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.", code="unreadable") from None
 

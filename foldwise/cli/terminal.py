@@ -53,9 +53,7 @@ def print_json(value: Any) -> None:
 def print_result(result: Result, everything: bool) -> None:
     console = _Console()
     models = table.ranked(result) if everything else table.leading(result, _MOST_MODELS)
-    if result.gate:
-        console.say(f"Gate: {result.gate.verdict}", f"bold {_STYLES[result.gate.verdict]}")
-    console.say(result.summary, "bold")
+    console.say(result.summary, f"bold {_STYLES[result.gate.verdict]}" if result.gate else "bold")
     console.print("", _models(result, models, console), "", sep="")
     if rest := table.left_out(result, models):
         console.say(f"{rest}: --all lists them.", "dim")

@@ -30,6 +30,7 @@ _PATHS = {"comparison": "/v1/comparisons", "density": "/v1/densities", "stabilit
 _LONGEST_HOLD = 25.0
 """Seconds for which the service is asked to hold a reply: under the time-outs of common proxies."""
 _PROGRESS_HOLD = 0.5
+_PAGE = 200
 
 
 class Preview(BaseModel):
@@ -112,7 +113,7 @@ class Operations:
         found: list[Job] = []
         query: dict[str, Any] = {"tag": [f"{key}={value}" for key, value in (tags or {}).items()]}
         query |= {"status": status} if status else {}
-        while (wanted := 100 if limit is None else min(limit - len(found), 100)) > 0:
+        while (wanted := _PAGE if limit is None else min(limit - len(found), _PAGE)) > 0:
             page = parsed((yield from self._ask("GET", "/v1/jobs", params=query | {"limit": wanted})), JobPage)
             found += page.jobs
             if page.next_cursor is None:
