@@ -1,6 +1,10 @@
+from contextlib import ExitStack
+
 import pytest
 
+from tests.jobs import KEYS, WEBHOOK_SECRET, bearer
 from tests.processes import Server
+from tests.stack import Stack
 
 
 @pytest.fixture(scope="session")
@@ -8,3 +12,20 @@ def server(tmp_path_factory):
     """A real embedded `foldwise serve` with no keys: `.url`, and `.http`, an httpx client for it."""
     with Server(tmp_path_factory.mktemp("server")) as running:
         yield running
+
+
+@pytest.fixture(scope="session", params=["embedded", pytest.param("celery", marks=pytest.mark.services)])
+def service(request, tmp_path_factory):
+    """The API in each mode, with `tests.jobs.KEYS` and one worker beside the small one. `.http` is Ann's."""
+    folder = tmp_path_factory.mktemp(request.param)
+    webhooks = {"FOLDWISE_WEBHOOK_HOSTS": "127.0.0.1", "FOLDWISE_WEBHOOK_SECRET": WEBHOOK_SECRET}
+    with ExitStack() as running:
+        if request.param == "embedded":
+            api = host = running.enter_context(Server(folder, env=webhooks, api_keys=KEYS, workers=1))
+        else:
+            stack = running.enter_context(Stack(folder, KEYS))
+            host = running.enter_context(stack.worker(FOLDWISE_WORKERS="1"))
+            api = running.enter_context(stack.api(**webhooks))
+        api.worker_host = host.wait_for_workers()
+        api.http.headers.update(bearer("ann-key"))
+        yield api

@@ -30,6 +30,10 @@ _PATIENCE = 2
 
 class _Multipart(MultiPartParser):
     spool_max_size = sys.maxsize  # The reader needs the bytes in memory anyway.
+    complete = False
+
+    def on_end(self) -> None:
+        self.complete = True
 
 
 class Intake:
@@ -91,13 +95,17 @@ class Intake:
         self, request: Request, chunks: AsyncGenerator[bytes, None]
     ) -> tuple[list[Upload], dict[str, Any]]:
         most = self._settings.max_models + 2  # One for each model, the labels and the options.
+        parser = _Multipart(request.headers, chunks, max_files=most, max_part_size=SMALL)
         try:
-            form = await _Multipart(request.headers, chunks, max_files=most, max_part_size=SMALL).parse()
+            form = await parser.parse()
         except MultiPartException as error:
             if error.message.startswith("Too many files"):
                 self._settings.check("max_models", most - 1)
             raise InputError(f"The multipart body cannot be read: {error.message}", code="unreadable") from None
-        uploads, options, fields = [], {}, []
+        if not parser.complete:
+            raise InputError("The multipart body is cut short: it lacks its last boundary.", code="unreadable")
+        options: dict[str, Any] = {}
+        uploads, fields = [], []
         for name, part in form.multi_items():
             if name == "options":
                 options |= _json_options(await _content(part))

@@ -95,7 +95,7 @@ class CeleryQueue:
 
     def _listen(self) -> None:
         while not self._stopping.is_set():
-            with suppress(redis.RedisError), self._redis.pubsub(ignore_subscribe_messages=True) as channel:
+            with suppress(redis.RedisError), self._redis.pubsub(ignore_subscribe_messages=True) as channel:  # type: ignore[no-untyped-call]
                 channel.subscribe(_ENDED)
                 while not self._stopping.is_set():
                     if message := channel.get_message(timeout=_TIMEOUT):

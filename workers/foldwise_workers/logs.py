@@ -1,14 +1,24 @@
 """One JSON object a line on standard error. Nothing that a user sent goes in it."""
 
 import logging
+import os
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 
 import structlog
 from structlog.typing import EventDict, FilteringBoundLogger, Processor
 
 log: FilteringBoundLogger = structlog.get_logger()
+
+
+class _Writer:
+    def info(self, line: str) -> None:
+        with suppress(OSError):  # A full disk or a closed pipe must not fail the work that is being logged.
+            os.write(2, f"{line}\n".encode())
+
+    warning = error = exception = info
 
 
 def configure(level: str) -> None:
@@ -21,7 +31,7 @@ def configure(level: str) -> None:
     structlog.configure(
         [*steps, structlog.processors.JSONRenderer()],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=_Writer,
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler()

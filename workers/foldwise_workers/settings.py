@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
@@ -61,6 +62,15 @@ class Settings(BaseSettings, Limits):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().absolute()
+
+    @field_validator("database_url", "broker_url")
+    @classmethod
+    def _has_a_sound_port(cls, url: str | None) -> str | None:
+        try:
+            _ = urlsplit(url or "").port
+        except ValueError:
+            raise ValueError("its port is no number; percent-encode any / or # in the password") from None
+        return url
 
     @field_validator("webhook_secret")
     @classmethod

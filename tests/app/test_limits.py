@@ -1,0 +1,123 @@
+"""Refusals, on a server with low limits, no keys, and no worker to empty its queue."""
+
+import gzip
+import json
+import resource
+import socket
+from contextlib import ExitStack
+
+import psutil
+import pytest
+
+from tests.jobs import LARGE, SMALL, cancel, losses, npy, problem, submit
+from tests.processes import Server, until
+
+MIB = 2**20
+FULL = npy(losses(50_000, 4))
+LIMITS = {"max_body_bytes": 4 * MIB, "max_cells": 200_000, "max_models": 20, "max_draws": 50_000, "max_work": 1e7}
+
+
+@pytest.fixture(scope="module")
+def strict(tmp_path_factory):
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        broker = f"redis://127.0.0.1:{deaf.getsockname()[1]}"
+        with Server(tmp_path_factory.mktemp("strict"), broker_url=broker, max_queue=3, max_uploads=1, **LIMITS) as api:
+            yield api
+
+
+def started_upload(server, length, sent=b""):
+    connection = socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=20)
+    connection.sendall(
+        b"POST /v1/comparisons HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % length + sent
+    )
+    return connection
+
+
+def nested(depth):
+    return (
+        json.dumps({"losses": losses().tolist()})[:-1]
+        + ', "params": [{"a": '
+        + "[" * depth
+        + "]" * depth
+        + "}, {}, {}]}"
+    )
+
+
+@pytest.mark.parametrize(
+    ("limit", "sent"),
+    [
+        ("max_body_bytes", {"content": bytes(5 * MIB)}),
+        ("max_body_bytes", {"content": [bytes(MIB)] * 5}),
+        ("max_body_bytes", {"content": gzip.compress(bytes(MIB)) * 2000, "headers": {"Content-Encoding": "gzip"}}),
+        ("max_body_bytes", {"content": gzip.compress(b"1,2\n" * MIB) * 100}),
+        ("max_cells", {"content": npy(losses(30_000, 10))}),
+        ("max_models", {"content": npy(losses(10, 21))}),
+        ("max_models", {"files": [("file", (f"{n}.csv", b"loss\n1\n")) for n in range(30)]}),
+        ("max_draws", {"content": SMALL, "params": {"draws": 50_001}}),
+        ("max_work", {"content": npy(losses(10, 20)), "params": {"draws": 50_000}}),
+        ("max_nesting", {"content": nested(40)}),
+        ("max_nesting", {"content": nested(100_000)}),
+    ],
+)
+def test_a_refusal_names_the_setting(strict, limit, sent):
+    refusal = problem(strict.http.post("/v1/comparisons", **sent), 413, limit)
+    assert f"FOLDWISE_{limit.upper()}" in refusal["detail"]
+
+
+def test_a_declared_length_is_refused_before_the_body_is_sent(strict):
+    with started_upload(strict, 2**40) as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+def test_a_full_queue_refuses_new_jobs_but_not_a_repeat(strict):
+    jobs = [submit(strict.http, headers={"Idempotency-Key": str(number)}) for number in range(3)]
+    for content in (SMALL, LARGE):
+        response = strict.http.post("/v1/comparisons", content=content)
+        assert "FOLDWISE_MAX_QUEUE" in problem(response, 429, "max_queue")["detail"] and response.headers["retry-after"]
+    assert submit(strict.http, headers={"Idempotency-Key": "0"})["id"] == jobs[0]["id"]
+    cancel(strict.http, *jobs)
+    cancel(strict.http, submit(strict.http))
+
+
+def test_a_stalled_upload_holds_up_large_ones_only_and_only_until_it_is_dropped(strict):
+    def read_large():
+        return strict.http.post("/v1/readings", content=FULL)
+
+    with started_upload(strict, 3 * MIB, bytes(2 * MIB)):
+        refusal = until(lambda: (response := read_large()).is_error and response)
+        assert "FOLDWISE_MAX_UPLOADS" in problem(refusal, 429, "max_uploads")["detail"]
+        assert strict.http.post("/v1/readings", content=SMALL).is_success
+    assert read_large().is_success
+
+
+@pytest.mark.skipif(not psutil.LINUX, reason="sets a limit on another process")
+@pytest.mark.parametrize(
+    ("room", "content", "code"), [(1, SMALL, "database"), (1.5 * MIB, FULL, "storage")], ids=["database", "storage"]
+)
+def test_a_full_disk_gives_503_and_no_half_stored_job(strict, room, content, code):
+    """The kernel fails writes past a process's file size limit, as it does those to a full disk."""
+    process, before = psutil.Process(strict.process.pid), (strict.http.get("/v1/jobs").json(), files(strict))
+    with ExitStack() as afterwards:
+        usual = process.rlimit(resource.RLIMIT_FSIZE)
+        afterwards.callback(process.rlimit, resource.RLIMIT_FSIZE, usual)
+        process.rlimit(resource.RLIMIT_FSIZE, (int(room), usual[1]))
+        problem(strict.http.post("/v1/comparisons", content=content), 503, f"{code}_unavailable")
+        assert strict.http.get("/readyz").status_code == (503 if code == "database" else 200)
+    assert (strict.http.get("/v1/jobs").json(), files(strict)) == before
+    cancel(strict.http, submit(strict.http, content))
+
+
+def files(server):
+    return set(server.data_dir.rglob("*.input"))
+
+
+@pytest.mark.parametrize("host", ["other.localhost", "localhost.localhost:80", "127.0.0.1.localhost", ""])
+def test_without_keys_a_foreign_host_is_refused(strict, host):
+    problem(strict.http.get("/v1/jobs", headers={"Host": host}), 403, "foreign_host")
+
+
+@pytest.mark.parametrize("host", ["localhost", "LOCALHOST:80", "127.0.0.2:80", "[::1]:80", "[::1]"])
+def test_without_keys_only_the_services_own_origin_is_let_in(strict, host):
+    assert strict.http.get("/v1/jobs", headers={"Host": host, "Origin": f"http://{host}"}).is_success
+    problem(strict.http.get("/v1/jobs", headers={"Host": host, "Origin": "http://localhost:1"}), 403, "foreign_origin")

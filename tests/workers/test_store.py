@@ -1,0 +1,150 @@
+"""The life of a job, step by step, on both databases."""
+
+import json
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from foldwise_app.accepting import Submission, accept
+from foldwise_core import tasks
+from foldwise_core.uploads import Upload
+from foldwise_workers import lifecycle
+from foldwise_workers.embedded import EmbeddedQueue
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.runner import Runner, Slot
+from foldwise_workers.schema import jobs, metadata, trash
+from foldwise_workers.sweeper import Sweeper
+from tests.jobs import LARGE, SMALL
+from tests.processes import until
+
+FAILURE = lifecycle.failure("test", "Failed.")
+
+
+def idle_queue(store):
+    return EmbeddedQueue(store, on_end=print)
+
+
+def add(store, content=SMALL):
+    return accept(Submission("ann", "comparison", [Upload("", content)], {}), store, idle_queue(store)).id
+
+
+def change(store, statement):
+    with store.database.write() as connection:
+        connection.execute(statement)
+
+
+def run(store, job_id):
+    assert Runner(Slot(store.settings, "worker", ("small",), 0, [0])).run_job(job_id)
+    return store.get("ann", job_id)
+
+
+def files(store):
+    return {each.name for each in (store.settings.data_dir / "inputs").iterdir()}
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(store):
+    with store.database.write() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+
+
+def test_a_failed_transaction_leaves_nothing(store):
+    job_id = add(store)
+    with pytest.raises(ZeroDivisionError), store.database.write() as connection:
+        connection.execute(jobs.delete())
+        raise ZeroDivisionError
+    assert store.get("ann", job_id)
+
+
+def test_one_of_many_workers_gets_the_job(store):
+    job_id, together = add(store), threading.Barrier(8)
+
+    def claim(worker):
+        together.wait()
+        return lifecycle.claim(store, job_id, worker)
+
+    with ThreadPoolExecutor(8) as pool:
+        assert sum(claimed is not None for claimed in pool.map(claim, "abcdefgh")) == 1
+
+
+def test_a_worker_whose_lease_ran_out_can_change_nothing(store):
+    job_id = add(store)
+    lifecycle.claim(store, job_id, "late")
+    change(store, jobs.update().values(leased_until=0))
+    assert lifecycle.renew(store, job_id, "late", 0.5)
+    lifecycle.recover(store)
+    assert store.get("ann", job_id).status == "running"
+    change(store, jobs.update().values(leased_until=0))
+    lifecycle.recover(store)
+    assert lifecycle.claim(store, job_id, "next").attempts == 2
+    lifecycle.hand_back(store, "late")
+    assert not lifecycle.renew(store, job_id, "late", 0.9) and not lifecycle.finish(store, job_id, "late", FAILURE)
+    assert lifecycle.finish(store, job_id, "next", FAILURE)
+    assert not lifecycle.finish(store, job_id, "next", FAILURE) and not lifecycle.cancel(store, job_id)
+
+
+def test_the_sweeper_offers_lost_jobs_and_deletes_only_with_a_retention_period(store):
+    old, recent, waiting = (add(store, LARGE) for _ in range(3))
+    for job_id in (old, recent):
+        lifecycle.cancel(store, job_id)
+    change(store, jobs.update().values(created_at=0))
+    change(store, jobs.update().where(jobs.c.id == old).values(finished_at=1))
+    sweeper = Sweeper(store, queue := idle_queue(store))
+    sweeper.start()
+    until(lambda: queue.waiting() == {waiting} and len(files(store)) == 4)
+    assert store.get("ann", old)
+    store.settings.retention_days = 1
+    until(lambda: files(store) == {f"{recent}.input", f"{waiting}.input", f"{waiting}.task"})
+    sweeper.stop()
+    assert [bool(store.get("ann", job_id)) for job_id in (old, recent, waiting)] == [False, True, True]
+
+
+def test_only_files_that_a_crashed_submission_reserved_are_cleared_away(store):
+    store.reserve("crashed")
+    for name in ("crashed.input", "from-another-database.input"):
+        store.storage.put(name, [b"x"])
+    store.empty_trash()
+    assert len(files(store)) == 2
+    change(store, trash.update().values(due=0))
+    store.empty_trash()
+    assert files(store) == {"from-another-database.input"}
+
+
+def test_a_commit_whose_answer_was_lost_keeps_its_input(store, monkeypatch):
+    def add_and_lose_the_answer(*arguments, add=store.add):
+        add(*arguments)
+        raise UnavailableError("The connection broke.")
+
+    monkeypatch.setattr(store, "add", add_and_lose_the_answer)
+    with pytest.raises(UnavailableError):
+        add(store, LARGE)
+    assert run(store, lifecycle.queued(store, 0)[0].id).status == "succeeded"
+
+
+@pytest.mark.parametrize("kept", [0, 20, 0.99])
+def test_the_worker_reads_the_uploads_only_if_the_handed_over_task_is_damaged(store, monkeypatch, kept):
+    body = json.dumps({"losses": [[row % 7, row % 5] for row in range(50_000)], "alpha": 0.2}).encode()
+    whole, damaged = add(store, body), add(store, body)
+    packed = bytes(store.storage.get(f"{damaged}.task"))
+    store.storage.put(f"{damaged}.task", [packed[: int(kept * len(packed)) if kept < 1 else kept]])
+    reread = run(store, damaged)
+    monkeypatch.delattr(tasks, "prepare")
+    assert reread.result == run(store, whole).result is not None
+
+
+def test_a_lost_input_fails_the_job_with_a_reason(store):
+    job_id = add(store, LARGE)
+    store.storage.delete(f"{job_id}.input")
+    assert json.loads(run(store, job_id).error)["code"] == "input_lost"
+
+
+@pytest.mark.parametrize(("error", "code"), [(MemoryError, "out_of_memory"), (KeyError("private"), "internal_error")])
+def test_a_crash_in_the_engine_fails_the_job_at_once(store, monkeypatch, error, code):
+    def crash(*_):
+        raise error
+
+    monkeypatch.setattr(tasks, "run", crash)
+    job = run(store, add(store))
+    assert (job.status, job.attempts, json.loads(job.error)["code"]) == ("failed", 1, code)
