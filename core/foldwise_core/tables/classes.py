@@ -1,0 +1,129 @@
+"""A target's classes, and the columns that hold a probability for each."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from foldwise_core.errors import InputError
+from foldwise_core.evidence import Floats, Mask
+from foldwise_core.tables import cells, columns, names
+from foldwise_core.tables.columns import Column, Labels
+from foldwise_core.tables.table import Table, listed, quoted
+
+MOST_CLASSES = 50_000
+
+
+@dataclass(frozen=True)
+class Target:
+    name: str
+    column: Column
+
+    @cached_property
+    def numbers(self) -> Floats | None:
+        """None for classes, which 1, 2 and 3+ are; a stray word among numbers is a gap."""
+        values = columns.numbers(self.column) if columns.is_numeric(self.column) else None
+        if values is None or not isinstance(self.column, Labels) or columns.is_fractional(values):
+            return values
+        strays = np.count_nonzero(np.isnan(values) & ~columns.gaps(self.column))
+        return values if strays <= max(1, len(values) // 100) else None
+
+    @property
+    def gaps(self) -> Mask:
+        return columns.gaps(self.column if self.numbers is None else self.numbers)
+
+    @cached_property
+    def labels(self) -> Labels | None:
+        """The class of each row, unless the target is a measurement."""
+        if self.numbers is None:
+            return columns.renamed(self.column, cells.class_key)
+        if columns.is_fractional(self.numbers) or columns.coded(self.numbers).count > MOST_CLASSES:
+            return None
+        return columns.renamed(self.numbers, str)
+
+    @property
+    def classes(self) -> list[str]:
+        return self.labels.names if self.labels else []
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.classes) == 2 or self.classes in (["0"], ["1"])
+
+    def positive(self, asked: str | None) -> Mask:
+        """The rows of the positive class, which goes without saying only for 0/1, -1/1 and false/true."""
+        if self.labels is None or (asked is None and len(self.classes) > 2):
+            raise InputError(
+                f"The target {quoted(self.name)} has more than two values, so one number a row is not its probability. "
+                "Send a column for each class, named after it; or pass positive_class to set one class against the "
+                "rest; or choose another loss.",
+                code="not_two_classes",
+                option="positive_class" if self.labels else "loss",
+                choices=self.classes[:100] or ["squared", "absolute"],
+            )
+        if asked is None and any(set(self.classes) <= {other, "1"} for other in ("0", "-1")):
+            asked = "1"
+        key = None if asked is None else cells.class_key(cells.tidy(asked))
+        if key is None or (key not in self.classes and len(self.classes) > 1):
+            cause = "nothing says which is the positive one" if asked is None else f"not {quoted(asked)}"
+            spellings = columns.labelled(self.column).names
+            raise InputError(
+                f"The classes of {quoted(self.name)} are {listed(spellings)}, and {cause}. Pass positive_class: the "
+                "class that the predictions speak of.",
+                code="ambiguous_class",
+                option="positive_class",
+                choices=spellings[:100],
+            )
+        return np.array([name == key for name in self.classes])[self.labels.codes]
+
+
+def class_in(name: str, known: set[str]) -> tuple[str, str] | None:
+    """What comes before the class in a name such as prob.yes, p1 or P(yes), and the class."""
+    name = name[:200].rstrip(")]") if name.count("(") + name.count("[") == 1 and name not in known else name[:200]
+    for start in range(len(name)):
+        before, here = name[start - 1] if start else " ", name[start]
+        if not before.isalnum() or (before.isalpha() and (here.isdigit() or here.isupper() > before.isupper())):
+            key = cells.class_key(name[start:])
+            if key in known:
+                return name[:start], key
+    return None
+
+
+def says_probability(stem: str) -> bool:
+    return not stem or not names.PROBABILITIES.isdisjoint(names.words(stem))
+
+
+def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scale: bool) -> dict[str, dict[str, str]]:
+    """For each prefix, the column of each class. Columns s0 and s1 that don't add up to 1 are just two models."""
+    known = set(target.classes)
+    if len(known) > len(numeric):
+        return {}
+    groups: dict[str, dict[str, str]] = {}
+    for name in numeric if known else ():
+        if found := class_in(name, known):
+            groups.setdefault(found[0], {})[found[1]] = name
+    complete = {}
+    for stem, group in groups.items():
+        if len(group) < len(known):
+            continue
+        # A class that no row has may still have a column.
+        others = [name for name in numeric if name.startswith(stem) and name not in group.values()]
+        wider = {name[len(stem) :]: name for name in others} | group
+        fitting = [each for each in (wider, group) if len(each) > 1 and _add_up_to_one(table, list(each.values()))]
+        is_meant = len(group) > 1 and (says_probability(stem) or target.numbers is None or "logit" in stem.lower())
+        if fitting or (is_meant and any_scale):
+            complete[stem] = fitting[0] if fitting else group
+        elif is_meant:
+            raise InputError(
+                f"{listed(group.values())} are named after the classes of {quoted(target.name)}, but don't add up to 1. "
+                "Pass logits=true if they are logits, or model_columns if they are models.",
+                code="not_probabilities",
+                option="logits",
+                choices=["true"],
+            )
+    return complete
+
+
+def _add_up_to_one(table: Table, found: Sequence[str]) -> bool:
+    sums = table.take(slice(None, None, table.rows // columns.SAMPLE | 1)).matrix(found).sum(axis=1)
+    return bool(np.mean(~(np.abs(sums - 1) > min(0.1, 0.006 * len(found)))) > 0.9)

@@ -1,0 +1,200 @@
+"""A column is numbers, or labels kept as codes. These are the few things done to either."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise_core.evidence import Floats, Mask
+from foldwise_core.tables import cells
+
+Integers = NDArray[np.integer[Any]]
+SAMPLE = 1000
+
+
+@dataclass(frozen=True)
+class Labels:
+    codes: Integers
+    names: list[str]
+    """Distinct. An empty cell has the name ""."""
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, rows: Integers | Mask | slice) -> "Labels":
+        return Labels(self.codes[rows], self.names)
+
+
+Column = Floats | Labels
+
+
+class Coded(NamedTuple):
+    """Values as 0, 1, ..., count - 1, with every code in use."""
+
+    codes: Integers
+    count: int  # type: ignore[assignment]
+
+
+def labels_of(codes: Integers, names: Sequence[str]) -> Labels:
+    """Labels from names that may repeat. They are sorted, so that no answer hangs on a parser's threads."""
+    distinct = sorted(set(names))
+    position = {name: index for index, name in enumerate(distinct)}
+    return Labels(np.array([position[name] for name in names], np.int32)[codes], distinct)
+
+
+def constant(name: str, rows: int) -> Labels:
+    return Labels(np.zeros(rows, np.int32), [name])
+
+
+def from_text(codes: Integers, texts: Sequence[str], mark: cells.Mark = ".") -> Column:
+    """Numbers if every text is a number or a gap, and labels otherwise."""
+    names = [cells.tidy(text) for text in texts]
+    mark = cells.decimal_mark(names[:SAMPLE], mark)
+    values = []
+    for name in names:
+        value = math.nan if name in cells.GAPS else cells.number(name, mark)
+        if value is None or cells.is_long_id(name):
+            return labels_of(codes, names)
+        values.append(value)
+    return np.array(values, np.float64)[codes]
+
+
+def from_values(values: Sequence[Any] | NDArray[Any]) -> Column:
+    """A column from a flat list or array of anything."""
+    if isinstance(values, np.ndarray):
+        if values.dtype.kind in "fb" or (values.dtype.kind in "iu" and _fits_a_float(values)):
+            return values.astype(np.float64, copy=False)
+        values = (values.astype(str) if values.dtype.kind in "SM" else values).tolist()
+    kinds = set(map(type, values))
+    if kinds <= {float, bool, type(None)}:
+        return np.array(values, np.float64)
+    if kinds <= {float, int} and max(map(abs, values)) < 2**53:
+        return np.array(values, np.float64)
+    texts = values if kinds == {str} else map(cells.spelled, values)
+    position: dict[str, int] = {}
+    codes = [position.setdefault(text, len(position)) for text in texts]
+    return from_text(np.array(codes, np.int32), list(position))
+
+
+def _fits_a_float(whole: NDArray[Any]) -> bool:
+    return not whole.size or max(int(whole.max()), -int(whole.min())) < 2**53
+
+
+def numbers(column: Column) -> Floats:
+    """With NaN for each cell that holds no number."""
+    if not isinstance(column, Labels):
+        return column
+    mark = cells.decimal_mark(column.names[:SAMPLE])
+    return np.array([cells.number(name, mark) for name in column.names], np.float64)[column.codes]
+
+
+def labelled(column: Column) -> Labels:
+    """As labels, with every name in use."""
+    codes, count = coded(column)
+    return Labels(codes, [cell(column, row) for row in first_rows(codes, count).tolist()])
+
+
+def renamed(column: Column, rename: Callable[[str], str]) -> Labels:
+    labels = labelled(column)
+    return labels_of(labels.codes, [rename(name) for name in labels.names])
+
+
+def cell(column: Column, row: int) -> str:
+    return column.names[column.codes[row]] if isinstance(column, Labels) else cells.spelled(column[row])
+
+
+def sample(column: Column) -> Column:
+    """Cells from all along the column. The stride is odd so that it keeps step with few layouts."""
+    return column[:: len(column) // SAMPLE | 1]
+
+
+def gaps(column: Column, spellings: Iterable[str] = cells.GAPS) -> Mask:
+    if not isinstance(column, Labels):
+        return ~np.isfinite(column)
+    empty = np.fromiter(map(frozenset(spellings).__contains__, column.names), bool, len(column.names))
+    return empty[column.codes] if empty.any() else np.zeros(len(column), bool)
+
+
+def is_numeric(column: Column) -> bool:
+    """Whether the column is meant as numbers, whatever stray text it has."""
+    if not isinstance(column, Labels):
+        return True
+    names = [name for name in labelled(sample(column)).names if name not in cells.GAPS]
+    return 2 * sum(map(cells.is_numeric, names)) > len(names)
+
+
+def is_fractional(column: Column) -> bool:
+    """Whether it holds measurements, which no id or fold is, whatever the column is called."""
+    if not is_numeric(column):
+        return False
+    some = sample(column)
+    values = numbers(labelled(some)) if isinstance(some, Labels) else some
+    return bool((np.floor(values) < values).any())
+
+
+def is_constant(column: Column) -> bool:
+    values = column.codes if isinstance(column, Labels) else column
+    return all(
+        np.array_equal(part, np.broadcast_to(values[0], len(part)), equal_nan=True)
+        for part in (values[:: len(values) // SAMPLE | 1], values)
+    )
+
+
+def coded(column: Column | Integers) -> Coded:
+    """In ascending order for numbers. Small whole numbers, the usual case, need no sort."""
+    values = column.codes if isinstance(column, Labels) else column
+    low, high = values.min().item(), values.max().item()
+    if -(2**31) < low <= high < min(2**31, low + 4 * len(values) + 1024):
+        whole = values.astype(np.int32, copy=False)
+        if values.dtype.kind != "f" or np.array_equal(whole, values):
+            return _compacted(whole - int(low) if low else whole, int(high - low) + 1)
+    distinct, codes = np.unique(values, return_inverse=True)
+    return Coded(codes.astype(np.int32), len(distinct))
+
+
+def _compacted(codes: Integers, span: int) -> Coded:
+    used = np.zeros(span, bool)
+    used[codes] = True
+    count = int(np.count_nonzero(used))
+    return Coded(codes if count == span else (np.cumsum(used, dtype=np.int32) - 1)[codes], count)
+
+
+def combined(parts: Iterable[Coded]) -> Coded:
+    """A code for each combination that occurs."""
+    first, *others = parts
+    for codes, count in others:
+        if count > 1:
+            pairs = np.multiply(first.codes, count, dtype=np.int32 if first.count * count < 2**31 else np.int64)
+            pairs += codes
+            first = coded(pairs)
+    return first
+
+
+def first_rows(codes: Integers, count: int) -> Integers:
+    """Where each code first occurs."""
+    first = np.full(count, len(codes), np.int32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+    return first
+
+
+def occurrences(codes: Integers) -> Integers:
+    """How many times each row's code has occurred before it."""
+    order = np.argsort(codes, kind="stable")
+    sizes = np.bincount(codes)
+    seen = np.empty(len(codes), np.int32)
+    seen[order] = np.arange(len(codes)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
+    return seen
+
+
+def stacked(columns: Sequence[Column]) -> Column:
+    if len(columns) == 1:
+        return columns[0]
+    if not any(isinstance(column, Labels) for column in columns):
+        return np.concatenate([numbers(column) for column in columns])
+    parts = [column if isinstance(column, Labels) else labelled(column) for column in columns]
+    starts = np.cumsum([0, *(len(part.names) for part in parts)])
+    codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
+    return labels_of(codes, [name for part in parts for name in part.names])

@@ -1,0 +1,165 @@
+"""Delimited text. The first lines give the dialect, the header and the types; Polars parses the rest."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
+from typing import Any
+
+import polars as pl
+
+from foldwise_core.errors import InputError
+from foldwise_core.tables import cells, frames
+from foldwise_core.tables.header import Record, find_header, typical
+from foldwise_core.tables.table import Budget, Table
+
+SEPARATORS = ",\t;| "
+ONE_COLUMN = "\x1f"
+HEAD_LINES, HEAD_BYTES = 80, 2**16
+BATCH_CELLS = 2**20
+
+csv.field_size_limit(2**31 - 1)  # a cell may hold a whole prompt
+
+
+def read_delimited(content: bytes, budget: Budget) -> Table:
+    if b"\n" not in content:
+        content = content.replace(b"\r", b"\n")
+    lines = _head(content, budget)
+    separator = _separator(lines)
+    if separator == " " and any(re.search(r"^ |  |\t| \r?$", line) for line in lines):
+        content = _unpadded(content)
+        lines = _head(content, budget)
+    elif separator != " " and any(f'{separator} "' in line for line in lines):
+        content = re.sub(rb'("[^"]*+")| +(?=")', rb"\1", content)
+        lines = _head(content, budget)
+    records, ends = _records(lines, separator)
+    if not any(map(any, records)):
+        raise InputError("The file is empty. Send one row for each example.", code="empty")
+    header = find_header(records)
+    body = typical(records[header.start :])
+    mark = cells.decimal_mark((cell for row in body for cell in row[:50]), "," if separator == ";" else ".")
+    skip = ends[header.start - 1] if header.start else 0
+    numeric = [all(_is_float(row, index, mark) for row in body[-3:]) for index in range(len(header.names))]
+    return header.described(_parsed(content, separator, skip, header.names, numeric, mark, budget))
+
+
+def _head(content: bytes, budget: Budget) -> list[str]:
+    lines, size = [], 0
+    for line in islice(io.BytesIO(content), HEAD_LINES):
+        # A cell costs far more as a name or a Python string than as a float, so very long lines stop here.
+        if len(line) > budget.limits.max_models:
+            widest = max(len(line.split(each.encode(), 4 * budget.limits.max_models)) for each in ",\t;")
+            if lines or content.find(b"\n", 0, -1) >= 0:
+                budget.limits.check("max_models", widest // 4 + (widest % 4 > 0))
+            else:
+                line = line[: 100 * HEAD_BYTES]
+        lines.append(line.decode(errors="replace"))
+        size += len(line)
+        if size > HEAD_BYTES and len(lines) >= 10:
+            break
+    return lines
+
+
+def _records(lines: Sequence[str], separator: str) -> tuple[list[Record], list[int]]:
+    """The records, and how many lines have passed at the end of each."""
+    plain = [line.rstrip("\r\n").replace("\r", " ") + "\n" for line in lines]
+    for index, line in enumerate(plain):
+        if not line.startswith("# "):
+            break
+        plain[index] = line[2:]  # numpy.savetxt's header; other comments pass as titles
+    reader = csv.reader(plain, delimiter=separator, skipinitialspace=separator == " ")
+    read = [([cell.strip() for cell in record], reader.line_num) for record in reader]
+    return [record for record, _ in read], [end for _, end in read]
+
+
+def _separator(lines: Sequence[str]) -> str:
+    """The one that cuts the rows evenly and leaves the most numbers whole."""
+    later = "".join(lines[len(lines) // 2 :] if any(map(str.strip, lines[len(lines) // 2 :])) else lines)
+    present = [separator for separator in SEPARATORS if separator in later]
+    if present == [","] and _is_one_column_of_decimal_commas(lines):
+        return ONE_COLUMN
+    if len(present) == 1 and present != [" "]:
+        return present[0]
+    return max([*present, ONE_COLUMN], key=lambda separator: _fit(lines, separator))
+
+
+def _is_one_column_of_decimal_commas(lines: Sequence[str]) -> bool:
+    return "," not in lines[0] and all(re.fullmatch(r"[-\d]+(,[-+\deE]+)?|[^,]*", line.strip()) for line in lines)
+
+
+def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int]:
+    body = typical(_records(lines, separator)[0]) or [[]]
+    widths = sorted(map(len, body))
+    width = widths[len(widths) // 2]
+    if separator != ONE_COLUMN and (width < 2 or 2 * widths.count(width) <= len(widths)):
+        return False, 0
+    some = [cell for record in body for cell in record[:50]]
+    share = sum(len(cell) + 1 for cell in some if cells.is_numeric(cell)) / (sum(map(len, some)) + len(some) or 1)
+    # Spaces also cut up dates and sentences, so they need a clear lead.
+    return True, round(100 * share) - (30 if separator == " " else 0)
+
+
+def _unpadded(content: bytes) -> bytes:
+    """With one space between cells that were aligned in columns."""
+    content = re.sub(rb'("[^"]*+")|(?<=[ \t])[ \t]++', rb"\1", content).replace(b"\t", b" ")
+    return content.replace(b"\n ", b"\n").replace(b" \r", b"\r").replace(b" \n", b"\n").strip(b" ")
+
+
+def _is_float(record: Record, index: int, mark: cells.Mark) -> bool:
+    return index < len(record) and (cells.is_plain(record[index], mark) or record[index] == "NA")
+
+
+def _parsed(
+    content: bytes, separator: str, skip: int, names: list[str], numeric: list[bool], mark: cells.Mark, budget: Budget
+) -> Table:
+    if content.startswith((b"x^", b"x\x01")):  # Polars would take it for zlib, and inflate it unchecked
+        content, skip = b"\n" + content, skip + 1
+    dialect: dict[str, Any] = {
+        "separator": separator,
+        "skip_lines": skip,
+        "has_header": False,
+        "encoding": "utf8-lossy",
+    }
+    dialect |= {"missing_columns": "insert", "decimal_comma": mark == "," != separator}
+    as_text = dict.fromkeys(names, pl.String())
+    small = len(content) < BATCH_CELLS
+    if small:
+        rows = content.count(b"\n") + 1
+    else:
+        rows = pl.scan_csv(content, schema=as_text, **dialect).select(pl.len()).collect().item()
+    budget.spend(cells=rows * len(names))
+
+    def batches(**types: Any) -> Iterator[pl.DataFrame]:
+        scan = pl.scan_csv(content, **dialect, **types)
+        yield from [scan.collect()] if small else scan.collect_batches(chunk_size=BATCH_CELLS // len(names) + 200)
+
+    # Where the mark is a comma, Polars would read the 1.234 that means 1234 as a fraction.
+    if mark == "." or not re.search(rb"\d\.\d{3}", content):
+        schema = {
+            name: pl.Float64() if flag else frames.categories() for name, flag in zip(names, numeric, strict=True)
+        }
+        gaps = {name: "NA" for name, flag in zip(names, numeric, strict=True) if flag} if b"N" in content else None
+        try:
+            return frames.from_batches(batches(schema=schema, null_values=gaps), schema, rows, mark)
+        except pl.exceptions.ComputeError:
+            pass  # some cell is no plain number
+    try:
+        return frames.from_polars(pl.concat(batches(schema=as_text)), mark)
+    except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):
+        raise _malformed(content, separator, skip, len(names)) from None
+
+
+def _malformed(content: bytes, separator: str, skip: int, width: int) -> InputError:
+    lines = io.TextIOWrapper(io.BytesIO(content), "utf-8", errors="replace", newline="")
+    reader = csv.reader(islice(lines, skip, None), delimiter=separator)
+    for record in reader:
+        if len(record) > width:
+            return InputError(
+                f"Line {skip + reader.line_num:,} has {len(record):,} cells, but the table has {width:,} columns. "
+                f"Quote any cell that holds {separator!r}.",
+                code="ragged",
+            )
+    return InputError(
+        'A quote (") is not closed, or stands in an unquoted cell. Save the file again as CSV.', code="unreadable"
+    )

@@ -1,0 +1,110 @@
+"""Whether values that came without a target are losses, scores, or predictions after all."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from foldwise_core.errors import InputError
+from foldwise_core.evidence import Floats
+from foldwise_core.options import Options
+from foldwise_core.tables import columns, doubts, names
+from foldwise_core.tables.columns import Labels
+from foldwise_core.tables.sheets import Sheet
+from foldwise_core.tables.table import listed, quoted
+
+_MEASURES = dict.fromkeys(("acc", "accuracy", "correct", "iscorrect"), "accuracy")
+
+
+def direction(sheets: Sequence[Sheet], values: Floats, options: Options) -> tuple[bool, str]:
+    """Whether higher is better, and the measure in words. `values` is rows x models."""
+    if all(sheet.outputs.trusted for sheet in sheets):
+        return bool(options.higher_is_better), "score" if options.higher_is_better else "loss"
+    said = list(dict.fromkeys(name for sheet in sheets for name in sheet.value_names))
+    senses = set(map(names.sense_of, said))
+    higher = options.higher_is_better
+    if options.loss is None and higher is None:
+        _check_unsigned(sheets)
+    if higher is None and senses in ({"loss"}, {"score"}):
+        higher = senses == {"score"}
+    elif higher is None:
+        is_measure = len(said) == 1 and values.shape[1] > 1 and names.key(said[0]) not in ("value", "model1")
+        if is_measure or senses == {"either"} or (None not in senses and "score" in senses):
+            raise _which_way(f"{listed(said, 3)} could be a loss or a score")
+        some = values[:: len(values) // columns.SAMPLE | 1, :: values.shape[1] // 30 | 1]
+        if ((some == 0) | (some == 1)).all():
+            if ((values == 0) | (values == 1)).all() and values.mean(axis=0).max() >= 0.5 and options.loss is None:
+                raise _which_way("The values are 0 or 1, often 1, and no name says whether 1 is an error or a success")
+        elif options.loss is None:
+            _check_like_losses(sheets, some, said)
+    return bool(higher), _measure(said, bool(higher))
+
+
+def _measure(said: Sequence[str], higher: bool) -> str:
+    if len(said) == 1 and names.sense_of(said[0]) and names.is_bare(said[0]):
+        return _MEASURES.get(names.key(said[0]), said[0].replace("_", " "))
+    if higher and all(names.terms(name) & _MEASURES.keys() for name in said):
+        return "accuracy"
+    return "score" if higher else "loss"
+
+
+def _which_way(cause: str) -> InputError:
+    return InputError(
+        f"{cause}. Pass higher_is_better=true for a score such as accuracy, or false for a loss.",
+        code="ambiguous_direction",
+        option="higher_is_better",
+        choices=["true", "false"],
+    )
+
+
+def _check_unsigned(sheets: Sequence[Sheet]) -> None:
+    for sheet in sheets:
+        for name in sheet.outputs.values[:30]:
+            if doubts.is_signed(name, sheet.table[name]):
+                raise InputError(
+                    f"{quoted(name)} takes both signs, so it looks like residuals, and the most negative model would "
+                    "win. Send their squares or absolute values, or pass loss=given to take them as they are.",
+                    code="signed_errors",
+                    option="loss",
+                    choices=["given"],
+                )
+
+
+def _check_like_losses(sheets: Sequence[Sheet], some: Floats, said: Sequence[str]) -> None:
+    """Read as losses, predictions would crown the model that predicts the least."""
+    some = some / (np.abs(some).max() or 1) if np.abs(some).max() > 1e100 else some
+    if some.max() <= 0:
+        raise _which_way("No value is above zero, as with scikit-learn's negated losses or log-likelihoods")
+    varied = some[:, np.ptp(some, axis=0) > 0]
+    if varied.shape[1] < 2:
+        return
+    near_zero = some.min() >= 0 and bool((varied.min(axis=0) <= 0.1 * varied.mean(axis=0)).any())
+    agree = (np.floor(varied) == varied).all() and np.mean(varied[:, 1:] == varied[:, :1]) > 0.5
+    is_mostly_zero = np.mean(varied == 0) > 0.5
+    together = np.corrcoef(varied / np.abs(varied).max(axis=0), rowvar=False)[np.triu_indices(varied.shape[1], 1)]
+    if np.median(together) > 0.5 and (not near_zero or (agree and not is_mostly_zero)):
+        others = [name for name in sheets[0].roles["ignored"] if name not in said]
+        raise _unnamed_target("The columns track one another and don't look like losses", [*said, *others])
+    if some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
+        raise _unnamed_target(f"The values could be probabilities of the two classes in {listed(classes)}", classes)
+
+
+def _two_classes(sheet: Sheet) -> list[str]:
+    """Unused columns of two labels that the values tell apart."""
+    values = columns.numbers(columns.sample(sheet.table[sheet.outputs.values[-1]]))
+    found = []
+    for name in sheet.roles["ignored"]:
+        column = columns.sample(sheet.table[name])
+        codes, count = columns.coded(column)
+        if isinstance(column, Labels) and count == 2 and abs(np.corrcoef(codes, values)[0, 1]) > 0.25:
+            found.append(name)
+    return found
+
+
+def _unnamed_target(cause: str, candidates: Sequence[str]) -> InputError:
+    return InputError(
+        f"{cause}, so they may be predictions. Name the true values with target_column ({listed(candidates, 5)}?), "
+        "or pass loss=given if they are losses, or higher_is_better=true if they are scores.",
+        code="ambiguous_target",
+        option="target_column",
+        choices=candidates[:100],
+    )

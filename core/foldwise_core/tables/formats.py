@@ -1,0 +1,142 @@
+"""Bytes to a table or a body. The content tells the format, whatever the file is called."""
+
+import codecs
+import gzip
+import io
+import math
+import re
+import zipfile
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foldwise_core.errors import InputError
+from foldwise_core.tables import cells
+from foldwise_core.tables.columns import from_values
+from foldwise_core.tables.documents import Body, decoded, read_json
+from foldwise_core.tables.table import Budget, Table, column_names
+from foldwise_core.uploads import Upload
+
+MANIFEST = "foldwise.json"
+"""The member of an archive that holds a body, with {"$npy": member} in place of each array."""
+
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+_JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[-\[\]{\d]|\[\s*(null|NaN|true|false)|[\[{]\s*\Z|\{[^\n]*:)')
+_UNSUPPORTED = {
+    rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
+    rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b": "compressed, and not just once with gzip",
+    rb"\x89HDF|\x89PNG|%PDF|RD[XA]\d\n|X\n\0\0|FEA1|SQLite format": "in a format that is not read",
+}
+_FORMATS = "Send CSV, xlsx, Parquet, Arrow, JSON, .npy or .npz."
+
+
+def read_upload(upload: Upload, budget: Budget) -> Table | Body:
+    name = cells.tidy(upload.name)[-200:] or "the input"
+    try:
+        return _read(upload.content, budget)
+    except InputError as error:
+        where = f"{name}: " if upload.name else ""
+        raise type(error)(where + error.detail, code=error.code) from None
+    except Exception as error:  # each parser fails on damaged bytes in ways of its own
+        reason = str(error).partition("\n")[0][:200] if type(error) is ValueError else "it is damaged or cut short"
+        raise InputError(f"Cannot read {name}: {cells.tidy(reason)}. {_FORMATS}", code="unreadable") from None
+
+
+def _read(content: bytes, budget: Budget) -> Table | Body:
+    if content.startswith(b"\x1f\x8b"):
+        content = _inflated(gzip.GzipFile(fileobj=io.BytesIO(content)), budget)
+    elif not content.startswith(b"PK\x03\x04"):
+        budget.spend(size=len(content))
+    if content.startswith(b"\x93NUMPY"):
+        array = _array(content, budget)
+        return (
+            _from_arrays({name: array[name] for name in array.dtype.names}) if array.dtype.names else {"losses": array}
+        )
+    if content.startswith(b"PK\x03\x04"):
+        return _from_archive(content, budget)
+    for pattern, what in _UNSUPPORTED.items():
+        if re.match(pattern, content):
+            raise ValueError(f"it is {what}")
+    is_parquet, is_arrow = content[:5] in (b"PAR1\x15", b"PAR1\x00"), content.startswith((b"ARROW1\0", b"\xff" * 4))
+    if not (is_parquet or is_arrow) and _JSON.match(content := _utf8(content)):
+        return read_json(content, budget)
+    # Imported here so that arrays and JSON never pay for loading Polars.
+    from foldwise_core.tables import columnar, delimited, frames
+
+    read = columnar.read_parquet if is_parquet else columnar.read_arrow if is_arrow else delimited.read_delimited
+    with frames.panics_as_errors():
+        return read(content, budget)
+
+
+def _inflated(stream: io.BufferedIOBase | Any, budget: Budget) -> bytes:
+    whole = io.BytesIO()
+    while chunk := stream.read(2**20):
+        budget.spend(size=len(chunk))
+        whole.write(chunk)
+    return whole.getvalue()
+
+
+def _utf8(content: bytes) -> bytes:
+    if content.isascii() and b"\0" not in content[:4]:
+        return content
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
+    if text is None:
+        raise ValueError("it is not text")
+    return (content if text.encoding == "utf_8" else str(text).encode()).removeprefix(codecs.BOM_UTF8)
+
+
+def _array(content: bytes, budget: Budget) -> NDArray[Any]:
+    """A view of the bytes. Unlike numpy.load it allocates nothing, whatever the header claims."""
+    stream = io.BytesIO(content)
+    major, _ = np.lib.format.read_magic(stream)
+    read_header = np.lib.format.read_array_header_1_0 if major == 1 else np.lib.format.read_array_header_2_0
+    shape, fortran, kind = read_header(stream)
+    if kind.hasobject:
+        raise ValueError("it holds pickled objects, which are never loaded; save text with astype(str)")
+    budget.spend(cells=math.prod(max(size, 1) for size in shape) * len(kind.names or "1"))
+    if min(shape, default=0) < 0 or len(content) - stream.tell() < math.prod(shape) * kind.itemsize:
+        raise ValueError("it is shorter than its header says")
+    flat = np.frombuffer(content, kind, math.prod(shape), stream.tell())
+    return flat.reshape(shape, order="F" if fortran else "C")
+
+
+def _from_archive(content: bytes, budget: Budget) -> Table | Body:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        entries = [entry for entry in archive.infolist() if not entry.is_dir()]
+        budget.spend(size=sum(entry.file_size for entry in entries))
+        if any(entry.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for entry in entries):
+            raise ValueError("it is a zip file with an unusual compression")
+        # Only a read of a stated size keeps zipfile from inflating more than the entry declared.
+        members = {entry.filename: archive.open(entry).read(entry.file_size) for entry in entries}
+    if "xl/workbook.xml" in members:
+        from foldwise_core.tables import frames, workbook
+
+        with frames.panics_as_errors():
+            return workbook.read_workbook(members, budget)
+    manifest = members.pop(MANIFEST, None)
+    if not all(name.endswith(".npy") for name in members):
+        raise ValueError("it is a zip file, but no xlsx or npz; send the files that it holds")
+    arrays = {name.removesuffix(".npy"): _array(member, budget) for name, member in members.items()}
+    if manifest is not None:
+        return dict(_restored(decoded(manifest, budget), arrays))
+    if not arrays.keys().isdisjoint({"losses", "predictions", "sample"}):
+        return {name: array if array.ndim else array.item() for name, array in arrays.items()}
+    return {"losses": arrays.popitem()[1]} if [each.ndim for each in arrays.values()] == [2] else _from_arrays(arrays)
+
+
+def _restored(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
+    if isinstance(value, dict):
+        if "$npy" in value:
+            return arrays.pop(value["$npy"])
+        return {name: _restored(each, arrays) for name, each in value.items()}
+    return [_restored(each, arrays) for each in value] if isinstance(value, list) else value
+
+
+def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Table:
+    if len({array.shape for array in arrays.values()}) != 1 or any(array.ndim != 1 for array in arrays.values()):
+        raise ValueError("its arrays are neither columns of one length nor named losses, or y_true and predictions")
+    return Table.of(dict(zip(column_names(arrays), map(from_values, arrays.values()), strict=True)))

@@ -1,0 +1,28 @@
+"""The options that make a later file be read as this one was."""
+
+from typing import Any
+
+from foldwise_core.evidence import Evidence
+from foldwise_core.options import Options
+from foldwise_core.tables.roles import OPTIONS
+
+_READING = {*OPTIONS.values(), "model_columns", "where", "missing", "logits", "positive_class", "quantile", "threshold"}
+
+
+def pinned(options: Options, evidence: Evidence) -> dict[str, Any]:
+    reading = evidence.reading
+    found: dict[str, list[str]] = {}
+    for name, role in reading.columns.items():
+        found.setdefault(role, []).append(name)
+    pins: dict[str, Any] = {"loss": reading.loss, "higher_is_better": reading.higher_is_better}
+    for role in ("fold", "repeat", "group", "series", "time", "weight", "target", "id"):
+        if len(found.get(role, [])) == 1 and (role != "time" or evidence.times is not None):
+            pins[OPTIONS[role]] = found[role][0]
+    if "value" not in found and "probability" not in found:
+        pins["model_columns"] = found["model"]
+    elif len(found.get("value", [])) == 1 and "probability" not in found:
+        pins["value_column"] = found["value"][0]
+    if "model_columns" not in pins and "model" in found and "tuning" not in found:
+        pins["model_column"] = found["model"][0] if len(found["model"]) == 1 else found["model"]
+    asked = options.model_dump(include=_READING | ({"baseline"} if options.scale_by else set()), exclude_defaults=True)
+    return pins | asked
