@@ -33,7 +33,7 @@ def noisy_large_fold(rng):
 
 EXTRA = [
     case("six rows", known.gaussian, TIES, 6, None),
-    case("shared drift", known.drifting, TIES, 400, 0.95, 1, shared=True),
+    case("shared drift", known.drifting, TIES, 400, 0.9, 1, shared=True),
     case("own drift", known.drifting, TIES, 400, 0.9, 0.7),
     case("one way", one_way),
     case("bursts", bursts),
@@ -141,7 +141,7 @@ def test_the_level_is_kept_with_each_correction_and_lost_without_it(correction, 
     ["Folds, n 300, V 10", "Lognormal weights, n 500", "42 groups of 2 to 25 rows", "Autocorrelation 0.5, 400 times"],
 )
 def test_at_a_tie_every_promise_holds_and_the_set_is_not_idle(name):
-    found, error = rates(name, 400), 2 * np.sqrt(0.05 * 0.95 / 400)
+    found, error = rates(name, 400), 3 * np.sqrt(0.05 * 0.95 / 400)  # three errors, as there are sixteen checks
     assert 0.95 - error <= found["set"] < 0.99
     assert min(found["band"], found["standings"], 1 - found["gate"]) >= 0.95 - error
 

@@ -45,7 +45,8 @@ def _persistence(series: Floats) -> float:
     correlations = np.array([np.einsum("ij,ij", series[lag:], series[:-lag]) for lag in LAGS])
     # Series that vary independently are so many separate looks at each lag.
     looks = len(series) / ((series.T @ series) ** 2).sum()
-    clear = (lags == 1) | (correlations > 2 / np.sqrt(looks))
+    # Drift shows at every shorter lag too, where a season or chance would not.
+    clear = (lags == 1) | np.logical_and.accumulate(correlations > 2 / np.sqrt(looks))
     correlations = correlations.clip(0.01, 0.99)
     # Noise lowers every lag by one factor. Taking out half of the first lag's allows for that, and is exact without it.
     rates = (correlations / np.sqrt(np.maximum(correlations, correlations[0]))) ** (1 / (lags - 0.5))
