@@ -182,8 +182,8 @@ def _from_mapping(values: Mapping[str, Any], kind: str) -> tuple[Table, dict[str
         found += parts
         if len(parts[0][1]) != len(found[0][1]):
             raise InputError(
-                f"{name} has {len(parts[0][1])} values, but {quoted(found[0][0])} has {len(found[0][1])}. Score every model "
-                "on the same rows.",
+                f"{name} has {len(parts[0][1])} values, but {quoted(found[0][0])} has {len(found[0][1])}. Score every "
+                "model on the same rows.",
                 code="unequal_lengths",
             )
     check_distinct([name for name, _ in found])

@@ -115,8 +115,8 @@ def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scal
             complete[stem] = fitting[0] if fitting else group
         elif is_meant:
             raise InputError(
-                f"{listed(group.values())} are named after the classes of {quoted(target.name)}, but don't add up to 1. "
-                "Pass logits=true if they are logits, or model_columns if they are models.",
+                f"{listed(group.values())} are named after the classes of {quoted(target.name)}, but don't add up to "
+                "1. Pass logits=true if they are logits, or model_columns if they are models.",
                 code="not_probabilities",
                 option="logits",
                 choices=["true"],

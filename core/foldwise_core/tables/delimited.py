@@ -45,7 +45,8 @@ def read_delimited(content: bytes, budget: Budget) -> Table:
 
 
 def _head(content: bytes, budget: Budget) -> list[str]:
-    lines, size = [], 0
+    lines: list[str] = []
+    size = 0
     for line in islice(io.BytesIO(content), HEAD_LINES):
         # A cell costs far more as a name or a Python string than as a float, so very long lines stop here.
         if len(line) > budget.limits.max_models:

@@ -1,8 +1,10 @@
 """How the rows hang together: each row's fold, group, time, series, segment, weight and class."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Floats, Mask
@@ -42,7 +44,8 @@ class Rows:
         column = column if self.kept is None else column[self.kept]
         if having and len(having) < len(self.lines.sheets) and columns.gaps(column, [""]).any():
             raise InputError(
-                f"Only some files have the {role} {quoted(name)}. Add it to the others, or leave it out with ignore_columns.",
+                f"Only some files have the {role} {quoted(name)}. Add it to the others, or leave it out with "
+                "ignore_columns.",
                 code="missing_values",
                 option="ignore_columns",
                 choices=[name],
@@ -84,7 +87,7 @@ class Rows:
 
 def _agreed(column: Column, rows: columns.Integers, count: int, role: Role, name: str, key: Key) -> Column:
     values = column.codes if isinstance(column, Labels) else column
-    found = np.full(count, len(column.names) if isinstance(column, Labels) else np.nan, values.dtype)
+    found: NDArray[Any] = np.full(count, len(column.names) if isinstance(column, Labels) else np.nan, values.dtype)
     found[rows] = values
     per_row = Labels(found, [*column.names, ""]) if isinstance(column, Labels) else found
     for start in range(0, len(rows), 2**18):  # in pieces that stay in the cache

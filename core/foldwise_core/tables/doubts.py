@@ -28,7 +28,7 @@ def _whole(roles: Roles, found: Sequence[str]) -> list[str]:
     for rows in (slice(8), slice(None, None, roles.table.rows // columns.SAMPLE | 1)):
         if found:
             values = roles.table.take(rows).matrix(found)
-            fractional = (np.floor(values) < values).any(axis=0).tolist()
+            fractional = np.count_nonzero(np.floor(values) < values, axis=0).tolist()
             found = [name for name, flag in zip(found, fractional, strict=True) if not flag]
     return list(found)
 
@@ -81,7 +81,7 @@ def which_models(some: Sequence[str], others: Sequence[str]) -> InputError:
 def check_odd_columns(roles: Roles, found: Sequence[str], target: Target | None, options: Options) -> None:
     """Whole numbers among fractions, or counts among zeros and ones, are likely a fold or a target by another name."""
     whole = [name for name in _whole(roles, found) if not is_constant(roles.table[name])]
-    if not whole:
+    if not whole or (target is not None and target.gaps.all()):
         return
     some = roles.table.take(slice(None, None, roles.table.rows // columns.SAMPLE | 1)).matrix(whole)
     low, high = np.fmin.reduce(some), np.fmax.reduce(some)
@@ -91,10 +91,10 @@ def check_odd_columns(roles: Roles, found: Sequence[str], target: Target | None,
     else:
         odd = ~binary if options.higher_is_better is not None or 2 * binary.sum() > len(found) else np.isfinite(low)
     if target is not None and target.numbers is not None:  # a nearest neighbour predicts values of the target
-        truth = columns.numbers(columns.sample(target.numbers))
-        slack = 0 if target.is_binary else np.nanstd(truth)
-        tracks = np.abs(np.nanmean(some, axis=0) - np.nanmean(truth)) <= np.nanstd(truth)
-        odd &= ~((low >= np.nanmin(truth) - slack) & (high <= np.nanmax(truth) + slack) & (tracks | target.is_binary))
+        truth = np.nan_to_num(columns.numbers(columns.sample(target.numbers)))
+        slack = 0 if target.is_binary else truth.std()
+        tracks = np.abs(np.nan_to_num(some).mean(axis=0) - truth.mean()) <= truth.std()
+        odd &= ~((low >= truth.min() - slack) & (high <= truth.max() + slack) & (tracks | target.is_binary))
     if strange := [name for name, flag in zip(whole, odd, strict=True) if flag and not names.sense_of(name)]:
         could_be = "fold_column, group_column" if target else "target_column, fold_column, group_column"
         raise InputError(
@@ -126,8 +126,8 @@ def _unmatched(found: Sequence[str]) -> InputError:
 
 def other_labels(name: str, column: Column, target: Target) -> InputError:
     return InputError(
-        f"The predictions in {quoted(name)}, such as {quoted(columns.cell(column, 0))}, are neither numbers nor classes "
-        f"of {quoted(target.name)}, such as {quoted(columns.cell(target.column, 0))}. Spell both alike.",
+        f"The predictions in {quoted(name)}, such as {quoted(columns.cell(column, 0))}, are neither numbers nor "
+        f"classes of {quoted(target.name)}, such as {quoted(columns.cell(target.column, 0))}. Spell both alike.",
         code="unmatched_classes",
     )
 
@@ -150,8 +150,9 @@ def no_values(roles: Roles) -> InputError:
         f"{quoted(name)} is the {role}" for role, each in roles.named.items() for name in each if role != "ignored"
     ]
     return InputError(
-        f"No column of {roles.table.name} holds losses or predictions ({'; '.join(found[:8]) or 'there is only text'}). "
-        "Send a column of numbers for each model, or name them with model_columns.",
+        f"No column of {roles.table.name} holds losses or predictions "
+        f"({'; '.join(found[:8]) or 'there is only text'}). Send a column of numbers for each model, or name them "
+        "with model_columns.",
         code="no_models",
         option="model_columns",
         choices=list(roles.table.columns)[:100],

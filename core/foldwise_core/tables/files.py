@@ -18,6 +18,8 @@ _EXTENSION = re.compile(
     r"(\.(csv|tsv|txt|dat|tab|xlsx|xlsm|parquet|pq|feather|arrows?|ipc|jsonl?|ndjson|np[yz]))?(\.gz)?$", re.I
 )
 _LOG = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]+)")
+_JOINED_ON: tuple[Role, ...] = ("id", "series", "task", "time")
+_NUMBERING: tuple[Role, ...] = ("id", "index")
 _GENERIC = {"result", "results", "output", "outputs", "submission", "eval", "samples", "test", "data", "holdout", "cv"}
 _LABELS = {
     "labels",
@@ -132,25 +134,12 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
         rows, table = np.arange(table.rows), table.noting("The labels have no id, so they were paired by position.")
     else:
         raise InputError(
-            f"{labels.name} has {labels.rows} rows and {table.name} has {table.rows}, with no id in common to join them on. "
-            "Give both an id column.",
+            f"{labels.name} has {labels.rows} rows and {table.name} has {table.rows}, with no id in common to join "
+            "them on. Give both an id column.",
             code="unequal_lengths",
             option="id_column",
         )
-    # A submission file calls its predictions by the target's name.
-    has_values = bool(own.rest() or own["value"])
-    old = {name: "ignored" if has_values else "value" for name in own["target"] if targets}
-    fixed: dict[str, Role] = {**old, **table.fixed}  # type: ignore[dict-item]
-    renames = {
-        name: f"{name} (predicted)" if old[name] == "value" else f"{name} (replaced)"
-        for name in old
-        if name in labels.columns
-    }
-    table = replace(
-        table,
-        columns={renames.get(name, name): each for name, each in table.columns.items()},
-        fixed={renames.get(name, name): role for name, role in fixed.items()},
-    )
+    table = _without_own_target(table, own, targets)
     known = {names.key(name) for name in table.columns} | {names.key(theirs_name) for _, theirs_name in pairs}
     for name in labels.columns:
         if name in targets or (names.key(name) not in known and name not in theirs["index"]):
@@ -159,17 +148,31 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
     return table
 
 
+def _without_own_target(table: Table, own: Roles, targets: Sequence[str]) -> Table:
+    """A submission calls its predictions by the target's name. Beside other values, such a column is a spare target."""
+    old = [name for name in table.columns if targets and (name in own["target"] or name in targets)]
+    role: Role = "ignored" if set(own.rest() + own["value"]) - set(old) else "value"
+    renames = {name: f"{name} ({'predicted' if role == 'value' else 'replaced'})" for name in old}
+    return replace(
+        table,
+        columns={renames.get(name, name): each for name, each in table.columns.items()},
+        fixed={name: each for name, each in table.fixed.items() if name not in old}
+        | dict.fromkeys(renames.values(), role),
+    )
+
+
 def _join_columns(own: Roles, theirs: Roles) -> list[tuple[str, str]]:
     pairs = []
-    for role in ("id", "series", "task", "time"):
+    for role in _JOINED_ON:
         by_key = {names.key(name): name for name in theirs[role]}
         pairs += [(name, by_key[names.key(name)]) for name in own[role] if names.key(name) in by_key]
-    for role in ("id", "index"):
+    for role in _NUMBERING:
         if not pairs and len(own[role]) == len(theirs[role]) == 1:
             pairs = [(own[role][0], theirs[role][0])]
     if not pairs and own["id"] and theirs["id"]:
         raise InputError(
-            f"The labels have {listed(theirs['id'])} and the predictions {listed(own['id'])}. Give the id the same name in both.",
+            f"The labels have {listed(theirs['id'])} and the predictions {listed(own['id'])}. Give the id the same "
+            "name in both.",
             code="no_common_id",
         )
     return pairs
@@ -182,8 +185,8 @@ def _matches(table: Table, labels: Table, pairs: Sequence[tuple[str, str]]) -> c
     if sizes.max() > 1:
         row = int((codes[table.rows :] == sizes.argmax()).argmax())
         raise InputError(
-            f"{labels.name} has {pairs[0][1]} {quoted(columns.cell(labels[pairs[0][1]], row))} more than once. Give each "
-            "row one label.",
+            f"{labels.name} has {pairs[0][1]} {quoted(columns.cell(labels[pairs[0][1]], row))} more than once. Give "
+            "each row one label.",
             code="repeated_id",
         )
     rows = np.full(count, labels.rows)

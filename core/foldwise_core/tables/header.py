@@ -41,7 +41,7 @@ def find_header(records: Sequence[Record]) -> Header:
     numeric = [index for index in range(min(width, 50)) if _mostly_numbers(body, index)]
     enough = max(min(2, filled), filled - 1 if filled < 8 else filled // 2)
     start = _after_preamble(records, numeric, enough)
-    first = next(index for index in range(start, len(records)) if _filled(records[index]) >= enough)
+    first = next(index for index in range(start, len(records)) if _named(records[index]) >= enough)
     while _is_title(records, first, numeric):
         first += 1
     if not _is_header(records[first], body, numeric):
@@ -51,8 +51,8 @@ def find_header(records: Sequence[Record]) -> Header:
         if not first or 2 * _filled(records[first - 1]) < max(filled, 3):
             return Header(default_names(width), first, sum(map(any, records[:first])), found=False)
         first -= 1
-    start = next((index for index in range(first + 1, len(records)) if any(records[index])), None)
-    if start is None:
+    start = next((index for index in range(first + 1, len(records)) if any(records[index])), 0)
+    if not start:
         raise _no_rows(records[first])
     header = [*records[first], *[""] * (width - len(records[first]))]
     if len(records[first]) == width - 1 and _are_row_names(body):
@@ -62,6 +62,11 @@ def find_header(records: Sequence[Record]) -> Header:
 
 def _filled(record: Record) -> int:
     return len(record) - record.count("")
+
+
+def _named(record: Record) -> int:
+    """The filled cells, counting the empty one above an index."""
+    return _filled(record) + (any(record[1:2]) and not record[0])
 
 
 def _mostly_numbers(body: Sequence[Record], index: int) -> bool:
@@ -85,7 +90,7 @@ def _after_preamble(records: Sequence[Record], numeric: Sequence[int], enough: i
     for index, record in enumerate(records[1:20], 1):
         if index > 2 and all(_has_only_numbers(each, numeric) for each in records[index - 3 : index]):
             break
-        if not any(records[index - 1]) and _filled(record) >= enough and 2 * _texts(record, numeric) > len(numeric):
+        if not any(records[index - 1]) and _named(record) >= enough and 2 * _texts(record, numeric) > len(numeric):
             start = index
     return start
 

@@ -13,6 +13,7 @@ from foldwise_core.tables.lines import Lines
 from foldwise_core.tables.table import Role, listed, quoted
 
 Named = dict[str, Column]
+_COULD_BE_SERIES: tuple[Role, ...] = ("id", "ignored")
 
 
 @dataclass(frozen=True)
@@ -107,19 +108,18 @@ def _explain_other_ids(search: _Search, key: Named) -> None:
         if found.count == rows.count or (name not in key and combined([rows, found]).count > rows.count):
             continue
         if (name in key and is_timed) or search.is_series({name: column}):
-            _recast(lines, name, "series")
+            _as_series(lines, name)
         elif not (search.groups or search.options.id_column or name in lines.sheets[0].roles["segment"]) and (
             name not in key or len(key.keys() & search.ids.keys()) > 1
         ):
             raise _repeated(search, {name: column}, is_spare=True)
 
 
-def _recast(lines: Lines, name: str, role: Role) -> None:
-    for old in ("id", "ignored"):
-        for found in lines.named(old):
-            if found[0] == name and not lines.sheets[0].roles["series"][:1] == [name]:
-                for sheet, own in zip(lines.sheets, found, strict=True):
-                    sheet.roles.move(own, old, role)
+def _as_series(lines: Lines, name: str) -> None:
+    for role in _COULD_BE_SERIES:
+        for found in lines.named(role):
+            for sheet, own in zip(lines.sheets, found, strict=True) if found[0] == name else ():
+                sheet.roles.move(own, role, "series")
 
 
 def _by_index(search: _Search) -> Key | None:
@@ -159,8 +159,8 @@ def _by_position(search: _Search, notes: list[str]) -> Key:
         short, long = (int((search.scorers.codes == code).argmax()) for code in (sizes.argmin(), sizes.argmax()))
         raise InputError(
             f"{quoted(lines.model_at(short))} has {sizes.min()} rows{' in one repeat' if lines.repeats else ''} and "
-            f"{quoted(lines.model_at(long))} has {sizes.max()}, and with no id they cannot be paired. Score every model on "
-            "the same rows, or add an id column.",
+            f"{quoted(lines.model_at(long))} has {sizes.max()}, and with no id they cannot be paired. Score every "
+            "model on the same rows, or add an id column.",
             code="unequal_lengths",
             option="id_column",
         )
@@ -193,8 +193,9 @@ def _repeated(search: _Search, key: Named, *, is_spare: bool = False) -> InputEr
         name = telling[0]
         values = columns.labelled(spare[name]).names
         remedy = (
-            f"Its lines differ in {quoted(name)} ({listed(values, 4)}). Keep one with where={name}={values[0]}, or say what "
-            f"it is with model_column or repeat_column, or pass group_column={first} to keep all as related rows."
+            f"Its lines differ in {quoted(name)} ({listed(values, 4)}). Keep one with where={name}={values[0]}, or "
+            f"say what it is with model_column or repeat_column, or pass group_column={first} to keep all as related "
+            "rows."
         )
         is_choice = names.key(name) in ("filter", "metric", "measure", "metricname")
         is_model = len(lines.models) == 1
@@ -203,14 +204,16 @@ def _repeated(search: _Search, key: Named, *, is_spare: bool = False) -> InputEr
     elif telling and telling[0] not in search.times:
         name = telling[0]
         remedy = (
-            f"If a row was tested in several splits, pass repeat_column={name} to average them. If the ids start again in "
-            f"each fold, pass id_column={first} and id_column={name}. If they name groups, pass group_column={first}."
+            f"If a row was tested in several splits, pass repeat_column={name} to average them. If the ids start "
+            f"again in each fold, pass id_column={first} and id_column={name}. If they name groups, pass "
+            f"group_column={first}."
         )
         option, choices = "repeat_column", [name]
     else:
         remedy = (
-            f"If these are related rows, such as one patient's, pass group_column={first}; if a series in time, series_column; "
-            "if repeats of the cross-validation, add a repeat column; if unrelated, leave it out with ignore_columns."
+            f"If these are related rows, such as one patient's, pass group_column={first}; if a series in time, "
+            "series_column; if repeats of the cross-validation, add a repeat column; if unrelated, leave it out with "
+            "ignore_columns."
         )
         option, choices = "group_column", list(key)
     return InputError(f"{cause} {remedy}", code="repeated_id", option=option, choices=choices)

@@ -47,7 +47,7 @@ def usable(
     """The rows and the models to keep; None for all."""
     if np.isfinite(matrix.sum()) or (finite := np.isfinite(matrix)).all():
         return None, None
-    rows, models = finite.all(axis=1), finite.all(axis=0)
+    rows, models = np.asarray(finite.all(axis=1)), np.asarray(finite.all(axis=0))
     incomplete = [name for name, whole in zip(lines.models, models, strict=True) if not whole]
     if options.missing == "drop_rows" and rows.any():
         notes.append(f"Dropped {counted(int((~rows).sum()), 'row')} that {listed(incomplete)} had no finite value for.")
@@ -58,7 +58,7 @@ def usable(
     model = int(models.argmin())
     row = int(finite[:, model].argmin())
     choices = [choice for choice, kept in (("drop_rows", rows), ("drop_models", models)) if kept.any()]
-    others = f" So {'does' if len(incomplete) == 2 else 'do'} {listed(incomplete[1:], 4)}." if incomplete[1:] else ""
+    others = f" There are more in {listed(incomplete[1:], 4)}." if incomplete[1:] else ""
     raise InputError(
         f"{quoted(incomplete[0])} has {counted(int((~finite[:, model]).sum()), 'missing or infinite value')} (first: "
         f"{_place(lines, key, row, model)}).{others} Score every model on every row"
@@ -85,5 +85,6 @@ def _place(lines: Lines, key: Key, row: int, model: int) -> str:
             odd = [each for each in found if not np.isfinite(columns.numbers(sheet.table[each][at : at + 1])[0])]
             if odd or len(of_row) <= len(lines.models):
                 text = columns.cell(sheet.table[(odd or found)[0]], at)
-                return f"row {at + 1:,} of {sheet.table.name}, which {f'has {quoted(text)}' if text else 'is empty or NaN'}"
+                state = f"has {quoted(text)}" if text else "is empty or NaN"
+                return f"row {at + 1:,} of {sheet.table.name}, which {state}"
     return f"it has no line for {key.describe(of_row[0])}"

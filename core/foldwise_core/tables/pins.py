@@ -15,9 +15,10 @@ def pinned(options: Options, evidence: Evidence) -> dict[str, Any]:
     for name, role in reading.columns.items():
         found.setdefault(role, []).append(name)
     pins: dict[str, Any] = {"loss": reading.loss, "higher_is_better": reading.higher_is_better}
-    for role in ("fold", "repeat", "group", "series", "time", "weight", "target", "id"):
-        if len(found.get(role, [])) == 1 and (role != "time" or evidence.times is not None):
-            pins[OPTIONS[role]] = found[role][0]
+    unpinned = {"ignored", "model", "value"} | ({"time"} if evidence.times is None else set())
+    for role, option in OPTIONS.items():
+        if role not in unpinned and len(found.get(role, [])) == 1:
+            pins[option] = found[role][0]
     if "value" not in found and "probability" not in found:
         pins["model_columns"] = found["model"]
     elif len(found.get("value", [])) == 1 and "probability" not in found:

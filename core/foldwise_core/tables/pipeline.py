@@ -100,8 +100,8 @@ def _losses(sheet: Sheet, loss: Loss, options: Options, notes: list[str]) -> Flo
 def _check_metric(lines: Lines, loss: Loss, options: Options) -> None:
     if loss in scoring.METRICS and lines.repeats:
         raise InputError(
-            f"loss={loss} is no mean of rows, so a row cannot be averaged over repeats, and averaging its predictions would "
-            "score an ensemble. Keep one repeat with where, or choose a loss such as log or brier.",
+            f"loss={loss} is no mean of rows, so a row cannot be averaged over repeats, and averaging its predictions "
+            "would score an ensemble. Keep one repeat with where, or choose a loss such as log or brier.",
             code="metric_with_repeats",
             option="loss",
             choices=["log", "brier", "zero_one"],
@@ -118,7 +118,7 @@ def _check_rows(rows: Rows, values: Floats) -> None:
     """One line for each fold is a table of fold means, unless ids or its length show leave-one-out."""
     lines = rows.lines
     if len(values) < 2:
-        raise summaries.averages("There is only one row for each model, such as a row of averages.") from None
+        raise summaries.averages("There is only one row for each model, such as a row of averages.")
     outputs = lines.sheets[0].outputs
     if outputs.target is not None or not lines.sheets[0].roles["fold"] or lines.named("id") or lines.named("time"):
         return
@@ -161,28 +161,21 @@ def _over_baseline(values: Floats, models: Sequence[str], rows: Rows, options: O
             choices=models[:100],
         )
     series = rows.codes("series")
-    if series is None and not rows.lines.named("id") + rows.lines.named("time"):
+    if series is None and not rows.lines.named("time"):
         raise InputError(
             "scale_by=baseline scales each series, and no column names them. Pass series_column.",
             code="missing_option",
             option="series_column",
         )
-    if series is None:
-        if any(rows.lines.varying("id")):
-            raise InputError(
-                "scale_by=baseline scales each series, and no column names them. Pass series_column.",
-                code="missing_option",
-                option="series_column",
-            )
-        series = np.zeros(len(values), np.intp)
+    series = np.zeros(len(values), np.intp) if series is None else series
     weights = rows.weights()
     own = values[:, models.index(baseline)]
     means = np.bincount(series, own if weights is None else own * weights) / np.bincount(series, weights)
     scaled: Floats = values / means[series, None]
     if means.min() <= 0 or not np.isfinite(scaled).all():
         raise InputError(
-            f"The mean loss of {quoted(baseline)} is not above zero in {np.count_nonzero(means <= 0):,} of the series, so it "
-            "cannot scale them. Choose another baseline, or scale by a column.",
+            f"The mean loss of {quoted(baseline)} is not above zero in {np.count_nonzero(means <= 0):,} of the "
+            "series, so it cannot scale them. Choose another baseline, or scale by a column.",
             code="invalid_scale",
             option="scale_by",
         )

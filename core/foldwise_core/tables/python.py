@@ -112,7 +112,7 @@ def _unwrapped(value: Any) -> Any:
     if type(value) is np.ndarray or isinstance(value, str | bytes | np.generic):
         return value
     if isinstance(value, np.ma.MaskedArray):
-        return value.astype(np.float64).filled(np.nan)
+        return np.where(np.ma.getmaskarray(value), np.nan, np.ma.getdata(value))
     if _is_frame(value):
         table = _from_frame(value.reset_index(drop=True) if hasattr(value, "iloc") else value)
         return {name: _as_array(table[name]) for name in table.columns}

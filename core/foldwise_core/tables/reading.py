@@ -67,7 +67,8 @@ def read_data(data: Any, arrays: Mapping[str, Any], options: Options, limits: Li
 
 def _tables_and_body(read: Sequence[Read], budget: Budget) -> tuple[list[tuple[Upload, Table]], Body]:
     """An array among several files, or as the labels, is a table like the others; the rest make one body."""
-    tables, body = [], {}
+    tables = []
+    body: Body = {}
     holders = sum(
         upload.part == "file" and (isinstance(each, Table) or bool(each.keys() & {"losses", "predictions"}))
         for upload, each in read
@@ -121,7 +122,8 @@ def _evidence(read: Sequence[tuple[Upload, Table]], arrays: Body, options: Optio
 
 def _named(read: Sequence[tuple[Upload, Table]], options: Options) -> tuple[list[Table], list[Table]]:
     """The models' tables, and those of labels."""
-    tables, labels = [], []
+    tables: list[Table] = []
+    labels: list[Table] = []
     for upload, table in read:
         is_named = upload.model is not None
         name = cells.tidy(upload.name)[-500:] or ("the labels" if upload.part == "labels" else table.name)

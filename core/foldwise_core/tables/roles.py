@@ -29,6 +29,7 @@ OPTIONS: dict[Role, str] = {
     "segment": "segment_column",
     "scale": "scale_by",
 }
+_SINGLE: tuple[Role, ...] = ("fold", "group", "weight", "time")
 FOLD_LABEL = re.compile(r"(?<![a-z])fold[ _=-]?\d+", re.I)
 
 
@@ -120,8 +121,8 @@ def roles_of(table: Table, options: Options) -> Roles:
         roles.add("target", *_unnamed_target(roles))
     if "model" not in settled:
         _settle_model(roles)
-    for role in ("fold", "group", "weight", "time"):
-        _keep_one(roles, role)
+    for single in _SINGLE:
+        _keep_one(roles, single)
     return roles
 
 

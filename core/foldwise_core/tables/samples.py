@@ -41,8 +41,8 @@ def read_sample(
     if gaps.any() and options.missing != "drop_rows":
         row = int(gaps.argmax())
         raise InputError(
-            f"The sample has {counted(int(gaps.sum()), 'missing or infinite value')} (first: row {row + 1:,}, which has "
-            f"{quoted(columns.cell(column, row))}). Remove them, or pass missing=drop_rows.",
+            f"The sample has {counted(int(gaps.sum()), 'missing or infinite value')} (first: row {row + 1:,}, which "
+            f"has {quoted(columns.cell(column, row))}). Remove them, or pass missing=drop_rows.",
             code="missing_values",
             option="missing",
             choices=["drop_rows"],

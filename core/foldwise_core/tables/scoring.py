@@ -134,7 +134,7 @@ def _whole_labels(sheet: Sheet, target: Target) -> list[str]:
         return []
     values = sheet.table.matrix(sheet.outputs.values)
     if target.is_binary:
-        are_labels = (np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all()
+        are_labels = bool((np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all())
     else:
         are_labels = not (np.floor(values) < values).any()
     return sheet.outputs.values if are_labels else []
@@ -207,7 +207,8 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
         if key is not None and _class_spoken_of(sheet, target) not in (None, key):
             if not target.is_binary:
                 raise InputError(
-                    f"{quoted(outputs.values[0])} speaks of another class than positive_class={options.positive_class}.",
+                    f"{quoted(outputs.values[0])} speaks of another class than "
+                    f"positive_class={options.positive_class}.",
                     code="ambiguous_class",
                     option="positive_class",
                 )
@@ -231,7 +232,7 @@ def _probabilities(sheet: Sheet, found: Sequence[str], values: Floats) -> Floats
     """float32 sums may stray from [0, 1] by a rounding error."""
     outside = (np.abs(values - 0.5) > 0.5 + 1e-6) & np.isfinite(values)
     if outside.any():
-        row, column = np.unravel_index(outside.argmax(), outside.shape)
+        row, column = divmod(int(outside.argmax()), outside.shape[1])
         raise InputError(
             f"{quoted(found[column])} is {values[row, column]:g} in row {row + 1:,} of {sheet.table.name}, which is no "
             "probability. Pass logits=true if the predictions are logits; for other scores, choose a loss such as "
@@ -244,7 +245,7 @@ def _probabilities(sheet: Sheet, found: Sequence[str], values: Floats) -> Floats
 
 
 def _expit(logits: Floats) -> Floats:
-    return 1 / (1 + np.exp(-logits))
+    return np.reciprocal(1 + np.exp(-logits))
 
 
 def _log(of_truth: Floats, notes: list[str]) -> Floats:

@@ -119,7 +119,7 @@ def where(tables: Sequence[Table], wanted: dict[str, str]) -> list[Table]:
 
 def _equal(column: Column, value: str) -> Mask:
     if not isinstance(column, Labels):
-        return np.equal(column, np.float64(cells.number(value)))  # type: ignore[no-any-return]
+        return np.equal(column, np.float64(cells.number(value)))
     is_exact = value in column.names
     key = cells.class_key(cells.tidy(value))
     return np.array([name == value if is_exact else cells.class_key(name) == key for name in column.names])[
@@ -170,7 +170,7 @@ def _zeros(table: Table, name: str, role: Role) -> Mask:
             option="ignore_columns",
             choices=[name],
         )
-    return np.equal(values, 0)  # type: ignore[no-any-return]
+    return np.equal(values, 0)
 
 
 def _gap(table: Table, name: str, role: Role, gaps: Mask) -> InputError:

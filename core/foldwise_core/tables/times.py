@@ -91,7 +91,7 @@ def _date(text: str, order: str) -> tuple[datetime, float]:
     text = re.sub(r"(?<=\d)(st|nd|rd|th)\b|^(mon|tue|wed|thu|fri|sat|sun)[a-z]*", "", text.lower())
     parts = dict(zip(order, re.findall(r"\d+|[^\W\d]+", text), strict=True))
     year, month, day = parts.get("y", "2000"), parts["m"], parts.get("d", "1")
-    if len(year) not in (2, 4) or len(day) > 2 or len(month) > 9:
+    if len(year) not in (2, 4) or len(day) > 2 or (order == "ymd" and len(year) == 2 and month.isalpha()):
         raise ValueError(text)
     century = 0 if len(year) == 4 else 1900 if int(year) >= 69 else 2000  # as strptime has it
     number = int(month) if month.isdigit() else _MONTHS.index(month[:3]) + 1
