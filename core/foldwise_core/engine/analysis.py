@@ -11,7 +11,7 @@ from foldwise_core.engine.corrections import Calibrated, Printed
 from foldwise_core.engine.designs import Design
 from foldwise_core.engine.draws import Draws
 from foldwise_core.engine.kernels import Array
-from foldwise_core.engine.pairs import by_strips, pairs_of
+from foldwise_core.engine.pairs import Pairs, by_strips
 from foldwise_core.engine.parallel import stage
 from foldwise_core.engine.simulation import simulate
 from foldwise_core.options import CommonOptions, Options, margin_in_units
@@ -55,7 +55,7 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
         elif options.rule == "elimination":
             p_values = rules.elimination(draws, scores, alpha)
     order = np.argsort(design.estimates, kind="stable")
-    from_best = pairs_of(design, rivals=order[:1])
+    from_best = Pairs(design, rivals=order[:1])
     leading = from_best.gaps.ravel() == 0
     with stage(0.85, 1):
         standings = decisions.standings(method, simulation, leading | (unbeaten > alpha))
@@ -89,7 +89,7 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
 
     rows_needed = None
     if len(order) > 1 and in_set[order[1]]:
-        top_two = pairs_of(design, order[1:2], order[:1])
+        top_two = Pairs(design, order[1:2], order[:1])
         reach = method.slack(top_two, simulation.criticals[order[1]])
         rows_needed = decisions.rows_needed(design.rows, reach.item(), top_two.gaps.item())
     kept = [names[r] for r in order[in_set[order]].tolist()]

@@ -58,7 +58,6 @@ def measure(rows: Rows) -> tuple[Moments, Gaussian]:
         moments = moments_of(rows, gram)
     with stage(0.9, 0.9):
         clusters = _sharpen(rows, rows, np.arange(width), moments, ~np.eye(width, dtype=bool))
-    with stage(0.9, 1):
         return moments, _gaussian(clusters, gram)
 
 
@@ -121,9 +120,10 @@ def _unit_factor(sets: list[Rows], varies: Mask, gram: Floats | None) -> Array:
             squares += np.einsum("ij,ij->j", block, block)
         factor *= (varies / np.sqrt(np.where(varies, squares, 1)))[:, None].astype(np.float32)
         return factor
-    if gram is None or len(sets) > 1:
-        grams = each(lambda part: sum(x.T @ x for x in blocks(part)), parts, cost=count * width**2)
-        gram = np.asarray(sum(grams))
+    assert gram is not None
+    if (known := len(gram)) < width:
+        more = sum(each(lambda part: sum(x[:, known:].T @ x for x in blocks(part)), parts, cost=count * width**2))
+        gram = np.block([[gram, more[:, :known].T], [more]])
     inverse = varies / np.sqrt(np.where(varies, gram.diagonal(), 1))
     gram *= inverse
     gram *= inverse[:, None]

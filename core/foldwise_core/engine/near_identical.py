@@ -7,7 +7,7 @@ counted once by the rows, but is there twice. For k parameters it is about 2 k S
 import numpy as np
 
 from foldwise_core.engine.designs import Design
-from foldwise_core.engine.pairs import Pairs, pairs_of
+from foldwise_core.engine.pairs import Pairs
 from foldwise_core.evidence import Codes, Floats, Mask
 
 NOISE = 24
@@ -44,7 +44,7 @@ def path_lengths(pairs: Pairs, rivals: Codes) -> Floats:
     A small step along a tuning path has no more of its variance from fitting than the whole path has.
     """
     steps = np.take_along_axis(pairs.errors, rivals[:, None], axis=1)
-    near, far = steps / pairs.errors, pairs_of(pairs.design, rivals).errors / pairs.errors
+    near, far = steps / pairs.errors, Pairs(pairs.design, rivals).errors / pairs.errors
     # The law of cosines, which rounding spoils for a model that has diverged.
     in_line = (1 + near**2 - far**2 > 2 * IN_LINE * near) & (near > 1e-4)
     return np.asarray(np.maximum(steps[:, 0], (pairs.errors * in_line).max(axis=1)))
@@ -61,14 +61,15 @@ def own_fitting_errors(design: Design) -> Floats:
     if not errors[contenders].any():
         return np.zeros(len(errors))
     steadiest = np.where(contenders & (errors > 0), errors, np.inf).argmin(axis=0, keepdims=True)
-    own, apart = errors / errors[steadiest], pairs_of(design, rivals=steadiest).errors.ravel() / errors[steadiest]
+    own, apart = errors / errors[steadiest], Pairs(design, rivals=steadiest).errors.ravel() / errors[steadiest]
     slopes = (own**2 + 1 - apart**2) / 2
-    added = np.nan_to_num(np.sqrt(own**2 - 1) * np.maximum(0, 1 - np.abs(slopes - 1))) * contenders
+    added = np.fmax(0, np.sqrt(own**2 - 1) * (1 - np.abs(slopes - 1))) * contenders
     # The steadier models were fitted too, though there is none below them to show it.
-    typical = np.minimum(np.quantile(added[contenders], 0.75, method="lower"), 2 * own)
+    ranked = np.sort(added[contenders])
+    typical = np.minimum(ranked[3 * (len(ranked) - 1) // 4], 2 * own)
     return np.asarray(np.maximum(added, typical) * errors[steadiest])
 
 
 def _contenders(design: Design) -> Mask:
-    behind = pairs_of(design, rivals=design.estimates.argmin(axis=0, keepdims=True))
+    behind = Pairs(design, rivals=design.estimates.argmin(axis=0, keepdims=True))
     return (behind.gaps <= CLOSE * behind.errors).ravel()

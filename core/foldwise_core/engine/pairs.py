@@ -1,7 +1,7 @@
 """Pairs of models, a strip of the p x p table at a time."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from copy import copy
 from typing import Self, TypeVar
 
 import numpy as np
@@ -17,17 +17,16 @@ Value = TypeVar("Value")
 Index = slice | Codes
 
 
-@dataclass(frozen=True)
 class Pairs:
     """Some models (rows) against their rivals (columns)."""
 
-    design: Design
-    models: Index
-    rivals: Index
-    gaps: Floats
-    """The model's estimate minus the rival's: positive where the model looks worse."""
-    errors: Floats
-    skews: Array
+    def __init__(self, design: Design, models: Index = EVERY, rivals: Index = EVERY) -> None:
+        self.design, self.models, self.rivals = design, models, rivals
+        self.gaps: Floats = np.subtract(*self.both(design.estimates))
+        """The model's estimate minus the rival's: positive where the model looks worse."""
+        self.gaps[np.abs(self.gaps) <= np.maximum(*self.both(ROUNDING * design.magnitudes))] = 0
+        self.errors = self.errors_under(design.moments)
+        self.skews = self.of(design.moments.pair_skews)
 
     def of(self, table: Array) -> Array:
         """These pairs' entries in a symmetric p x p table."""
@@ -43,16 +42,9 @@ class Pairs:
 
     def reversed(self) -> Self:
         """The same pairs with each difference taken the other way."""
-        return replace(self, gaps=-self.gaps, skews=-self.skews)
-
-
-def pairs_of(design: Design, models: Index = EVERY, rivals: Index = EVERY) -> Pairs:
-    pairs = Pairs(design, models, rivals, np.empty(0), np.empty(0), np.empty(0))
-    gaps = np.subtract(*pairs.both(design.estimates))
-    gaps[np.abs(gaps) <= np.maximum(*pairs.both(ROUNDING * design.magnitudes))] = 0
-    return replace(
-        pairs, gaps=gaps, errors=pairs.errors_under(design.moments), skews=pairs.of(design.moments.pair_skews)
-    )
+        other = copy(self)
+        other.gaps, other.skews = -self.gaps, -self.skews
+        return other
 
 
 def by_strips(design: Design, work: Callable[[Pairs], Value]) -> Iterator[Value]:
@@ -61,6 +53,6 @@ def by_strips(design: Design, work: Callable[[Pairs], Value]) -> Iterator[Value]
 
     def on_strip(models: slice) -> Value:
         with np.errstate(all="ignore"):
-            return work(pairs_of(design, models))
+            return work(Pairs(design, models))
 
     return each(on_strip, spans(count, 2**15 // count), cost=500 * count**2)

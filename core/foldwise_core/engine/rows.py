@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -77,10 +78,10 @@ class Rows:
     def shape(self) -> tuple[int, int]:
         return len(self.values), len(self.magnitudes)
 
-    @property
+    @cached_property
     def scales(self) -> Floats:
         """Powers of two that bring each column near one, so that its cubes neither overflow nor vanish."""
-        return np.asarray(np.ldexp(1.0, -np.frexp(self.magnitudes)[1].clip(-1000, 1000)))
+        return np.asarray(np.ldexp(1.0, -np.frexp(np.maximum(self.magnitudes, 1e-300))[1]))
 
     def differences(self, members: Codes, reference: int) -> Self:
         return replace(

@@ -75,7 +75,7 @@ def conditional_tails(draws: Draws, families: list[Family], scores: Floats) -> T
 
 def _main_directions(factor: Array, family: Family, subjects: Codes) -> Array:
     """Two steps of power iteration towards the first principal axis of each subject's standardised leads."""
-    models, weights = factor[: len(family.members)], np.nan_to_num(family.weights[subjects])
+    models, weights = factor[: len(family.members)], np.fmax(family.weights[subjects], 0)
     slopes = np.ones_like(weights)
     for _ in range(3):
         pull = weights * slopes
