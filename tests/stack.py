@@ -119,7 +119,7 @@ class S3(Process):
             return stored.is_success and http.get(self._endpoint).status_code == 403
         return False
 
-    def keys(self):
+    def objects(self):
         listing = httpx.get(
             f"{self._filer}/buckets/inputs/jobs/", headers={"accept": "application/json"}, trust_env=False
         )

@@ -98,10 +98,10 @@ def test_machines_with_no_shared_disk_use_s3(stack, tmp_path):
             job = succeeded(http, body)
             assert http.get(f"/v1/jobs/{job['id']}/input").content == body
             assert http.post(f"/v1/jobs/{job['id']}/rerun?wait=60").json()["result"] == job["result"]
-            assert not api.data_dir.exists() and f"{job['id']}.input" in s3.keys()
+            assert not api.data_dir.exists() and f"{job['id']}.input" in s3.objects()
             problem(http.post("/v1/comparisons?baseline=nobody", content=LARGE), 422)
             http.delete(f"/v1/jobs/{job['id']}")
-            until(lambda: len(s3.keys()) == 1, what="only the rerun's input to be left")
+            until(lambda: len(s3.objects()) == 1, what="only the rerun's input to be left")
             assert http.get("/readyz").is_success
             s3.kill()
             problem(http.post("/v1/comparisons", content=LARGE), 503, "storage_unavailable")
@@ -115,5 +115,5 @@ def test_a_newer_postgresql_store_is_refused(stack):
     with psycopg.connect(stack.postgres.url("foldwise")) as connection:
         connection.execute("UPDATE alembic_version SET version_num = '999'")
     for program in (api, stack.worker()):
-        assert program.launch().process.wait(120) == 2
+        assert program.launch().process.wait(120) == 4
         assert "newer foldwise" in program.output()

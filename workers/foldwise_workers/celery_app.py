@@ -132,7 +132,8 @@ def _consume(slot: Slot, _pipe: Connection) -> None:
     runner, client, app = Runner(slot), _redis(slot.settings), _celery(slot.settings)
 
     def run_job(job_id: str) -> None:
-        if runner.run_job(job_id):
+        # Celery takes one more message after it is told to stop. The sweeper offers that job again.
+        if state.should_stop is None and runner.run_job(job_id):
             _announce(client, job_id)
 
     app.task(run_job, name=_TASK)

@@ -21,6 +21,8 @@ Record = Row[*tuple[Any, ...]]
 _PATIENCE = 10
 """Seconds to wait for a lock or a connection."""
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
+# Conditional updates rely on this level. The time-out frees the locks of a machine that vanishes midway.
+_POSTGRESQL_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 _MIGRATION_LOCK = int.from_bytes(b"foldwise")
 
 
@@ -46,7 +48,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends."""
         with _outages(), self._writer(), self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else "BEGIN")
+            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else _POSTGRESQL_BEGIN)
             yield connection
             connection.commit()
 

@@ -60,11 +60,13 @@ class Folder:
 class Bucket:
     def __init__(self, url: str) -> None:
         # By default obstore retries for three minutes, and gives any one request 30 seconds.
+        # Once it is given any client option, it no longer reads AWS_ALLOW_HTTP for itself.
+        allow_http = os.environ.get("AWS_ALLOW_HTTP", "").lower() in ("true", "1")
         with _outages():
             self._store = S3Store.from_url(
                 url,
                 retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
-                client_options={"timeout": timedelta(minutes=5)},
+                client_options={"timeout": timedelta(minutes=5), "allow_http": allow_http},
             )
 
     def put(self, key: str, pieces: Pieces) -> None:
