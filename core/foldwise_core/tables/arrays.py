@@ -226,24 +226,15 @@ def sheet_of(table: Table, own: dict[str, list[str]], arrays: Mapping[str, Any],
 
 def _classes(target: Target, count: int, given: Any) -> list[str]:
     """The class of each column: as given, or else in sorted order, as scikit-learn has them."""
+    present = columns.labelled(target.column[~target.gaps]).names if target.labels and not target.gaps.all() else []
+    seen = list(dict.fromkeys(map(cells.class_key, present)))
+    numbered = [str(index) for index in range(count)]
     if given is not None:
         listing = flat(given, "classes")
         found = [cells.class_key(columns.cell(listing, index)) for index in range(len(listing))]
     else:
-        present = target.column[~target.gaps] if target.numbers is None else target.numbers[~target.gaps]
-        found = (
-            list(dict.fromkeys(map(cells.class_key, columns.labelled(present).names)))
-            if len(present) and target.labels
-            else []
-        )
-        if len(found) < count and set(found) <= set(numbered := [str(index) for index in range(count)]):
-            found = numbered
-    if (
-        len(set(found)) != count
-        or len(found) != count
-        or not target.labels
-        or not set(target.classes) - cells.GAPS - {"inf", "-inf"} <= set(found) | {each.lower() for each in cells.GAPS}
-    ):
+        found = numbered if set(seen) <= set(numbered) else seen
+    if not (seen and len(found) == len(set(found)) == count and set(seen) <= set(found)):
         raise invalid(
             f"Each model has {count} probabilities a row, which don't match the classes of y_true "
             f"({listed(target.classes) or 'it has none'}). List the class of each column in classes."

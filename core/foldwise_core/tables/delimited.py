@@ -23,8 +23,6 @@ csv.field_size_limit(2**31 - 1)  # a cell may hold a whole prompt
 
 
 def read_delimited(content: bytes, budget: Budget) -> Table:
-    if b"\n" not in content:
-        content = content.replace(b"\r", b"\n")
     lines = _head(content, budget)
     separator = _separator(lines)
     if separator == " " and any(re.search(r"^ |  |\t| \r?$", line) for line in lines):

@@ -12,7 +12,7 @@ from foldwise_core.options import Options
 from foldwise_core.tables import cells, columns, names
 from foldwise_core.tables.columns import coded, combined, constant, stacked
 from foldwise_core.tables.roles import FOLD_LABEL, Roles, roles_of, which
-from foldwise_core.tables.table import Role, Table, listed, quoted
+from foldwise_core.tables.table import UNNAMED, Role, Table, listed, quoted
 
 _EXTENSION = re.compile(
     r"(\.(csv|tsv|txt|dat|tab|xlsx|xlsm|parquet|pq|feather|arrows?|ipc|jsonl?|ndjson|np[yz]))?(\.gz)?$", re.I
@@ -46,7 +46,7 @@ def with_models(tables: Sequence[Table]) -> list[Table]:
     """Each table with the model that its name speaks of, and a column for the task or fold in that name."""
     if len(tables) == 1 and "samples_" not in tables[0].name:
         table = tables[0]
-        return [table if table.is_named else replace(table, model=_split(table.name)[1])]
+        return [table if table.is_named else replace(table, model=_split(table.name)[1].removeprefix(UNNAMED))]
     paths = [table.name for table in tables]
     folds = [next(iter(FOLD_LABEL.findall(path)), "") for path in paths]
     if all(folds) and len(set(folds)) > 1:

@@ -15,7 +15,7 @@ from foldwise_core.errors import InputError
 from foldwise_core.tables import cells
 from foldwise_core.tables.columns import from_values
 from foldwise_core.tables.documents import Body, decoded, read_json
-from foldwise_core.tables.table import Budget, Table, column_names
+from foldwise_core.tables.table import UNNAMED, Budget, Table, column_names
 from foldwise_core.uploads import Upload
 
 MANIFEST = "foldwise.json"
@@ -33,7 +33,7 @@ _FORMATS = "Send CSV, xlsx, Parquet, Arrow, JSON, .npy or .npz."
 
 
 def read_upload(upload: Upload, budget: Budget) -> Table | Body:
-    name = cells.tidy(upload.name)[-200:] or "the input"
+    name = cells.tidy(upload.name)[-200:] or UNNAMED
     try:
         return _read(upload.content, budget)
     except InputError as error:
@@ -60,7 +60,7 @@ def _read(content: bytes, budget: Budget) -> Table | Body:
         if re.match(pattern, content):
             raise ValueError(f"it is {what}")
     is_parquet, is_arrow = content[:5] in (b"PAR1\x15", b"PAR1\x00"), content.startswith((b"ARROW1\0", b"\xff" * 4))
-    if not (is_parquet or is_arrow) and _JSON.match(content := _utf8(content)):
+    if not (is_parquet or is_arrow) and _JSON.match(content := _with_line_feeds(_utf8(content))):
         return read_json(content, budget)
     # Imported here so that arrays and JSON never pay for loading Polars.
     from foldwise_core.tables import columnar, delimited, frames
@@ -76,6 +76,10 @@ def _inflated(stream: io.BufferedIOBase | Any, budget: Budget) -> bytes:
         budget.spend(size=len(chunk))
         whole.write(chunk)
     return whole.getvalue()
+
+
+def _with_line_feeds(text: bytes) -> bytes:
+    return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
 def _utf8(content: bytes) -> bytes:

@@ -48,6 +48,8 @@ class Lines:
 
     def places(self, cast: Cast) -> Integers:
         """The matrix's column for each of a file's values: lines x 1, or 1 x models."""
+        if cast.of_line is not None and cast is self.casts[0]:  # its models come first
+            return cast.of_line[:, None]
         places = np.array([self.models[name] for name in cast.models], np.int32)
         return places[None, :] if cast.of_line is None else places[cast.of_line][:, None]
 
@@ -103,9 +105,9 @@ def lines_of(sheets: Sequence[Sheet], budget: Budget) -> Lines:
         casts = [_after_its_file(sheet, cast) for sheet, cast in zip(sheets, casts, strict=True)]
     lines = Lines(sheets, casts)
     budget.limits.check("max_models", len(lines.models))
-    if len(casts) > 1 and len(
-        {(name, cast.models[0]) for cast in casts if cast.of_line is None for name in cast.models}
-    ) > len(lines.models):
+    wide = [cast.models for cast in casts if cast.of_line is None]
+    # Lines of wide files are told apart by their first model, so files that share any model must share that one.
+    if len(wide) > 1 and len({(name, each[0]) for each in wide for name in each}) > len(lines.models):
         raise _shared_models(sheets, uses)
     return lines
 
@@ -119,9 +121,8 @@ def _cast(sheet: Sheet, budget: Budget) -> Cast:
     # Tuning columns name the models only as far as the model columns don't: caret has none of those.
     for name in [*roles["model"], *roles["tuning"]]:
         finer = combined([found, coded(table[name])]) if naming else coded(table[name])
-        if finer.count > found.count or (
-            name in roles["tuning"] and not roles["model"] and finer.count > 1 and not is_constant(table[name])
-        ):
+        is_setting = not roles["model"] and not is_constant(table[name])
+        if finer.count > found.count or is_setting:
             naming, found = [*naming, name], finer
     budget.limits.check("max_models", found.count)
     first = columns.first_rows(*found)
@@ -153,14 +154,10 @@ def _params(sheet: Sheet, row: int) -> dict[str, Any]:
     for name in sheet.roles["tuning"]:
         text = columns.cell(sheet.table[name], row)
         value = cells.number(text)
-        if text not in cells.GAPS:
-            params[name] = (
-                text
-                if value is None or not np.isfinite(value)
-                else int(value)
-                if value % 1 == 0 and abs(value) < 2**53
-                else value
-            )
+        if value is not None and abs(value) < 2**53:
+            params[name] = int(value) if value.is_integer() else value
+        elif text not in cells.GAPS:
+            params[name] = text
     return params
 
 

@@ -44,7 +44,7 @@ def separated(data: Any, arrays: Mapping[str, Any]) -> tuple[list[Given], dict[s
         table = Table.of({})
         for index, (name, value) in enumerate(zip(column_names(data), _unwrapped(data).values(), strict=True)):
             table = table.with_column(name, flat(value, name)) if index else Table.of({name: flat(value, name)})
-        sources.append(Given(Upload("", b""), table))
+        sources.append(Given(Upload("frame", b""), table))
     elif data is not None:
         if found.keys() & {"losses", "predictions"}:
             raise invalid("The data came twice: as the first argument, and as losses or predictions.")
@@ -60,7 +60,7 @@ def _is_source(value: Any) -> bool:
     return isinstance(value, str | os.PathLike) or _is_frame(value)
 
 
-def _given(value: Any, name: str = "", **said: Any) -> Given:
+def _given(value: Any, name: str = "frame", **said: Any) -> Given:
     if _is_frame(value):
         return Given(Upload(name, b"", **said), _from_frame(value))
     try:
@@ -146,7 +146,7 @@ def _as_parquet(upload: Upload, table: Table) -> Upload:
 
     file = io.BytesIO()
     to_polars(table).write_parquet(file, compression="uncompressed", statistics=False)
-    return replace(upload, name=f"{upload.name or 'frame'}.parquet", content=file.getvalue())
+    return replace(upload, name=f"{upload.name}.parquet", content=file.getvalue())
 
 
 def _as_archive(body: Mapping[str, Any]) -> bytes:

@@ -88,7 +88,7 @@ def scored(sheet: Sheet, loss: Loss, options: Options, notes: list[str]) -> Floa
         return _of_numbers(sheet, target, loss, options)
     decides = loss in ("zero_one", "f1", "precision", "recall")
     if decides and options.threshold is None and (found := outputs.labels or _whole_labels(sheet, target)):
-        return np.stack([_of_labels(sheet, name, target, loss, options) for name in found]).T
+        return np.stack([_of_labels(sheet, name, target, loss, options, notes) for name in found]).T
     if not outputs.values and not outputs.classes:
         needs = "threshold" if decides else f"loss={loss}"
         raise _which_loss(
@@ -140,7 +140,7 @@ def _whole_labels(sheet: Sheet, target: Target) -> list[str]:
     return sheet.outputs.values if are_labels else []
 
 
-def _of_labels(sheet: Sheet, name: str, target: Target, loss: Loss, options: Options) -> Floats:
+def _of_labels(sheet: Sheet, name: str, target: Target, loss: Loss, options: Options, notes: list[str]) -> Floats:
     column = sheet.table[name]
     if loss == "zero_one" and target.numbers is not None:
         predicted = columns.numbers(column)
@@ -149,6 +149,8 @@ def _of_labels(sheet: Sheet, name: str, target: Target, loss: Loss, options: Opt
     code = {each: index for index, each in enumerate(truth.names)}
     labels = columns.labelled(column)
     codes = np.array([code.get(cells.class_key(each), -1) for each in labels.names])[labels.codes]
+    if strange := [each for each in labels.names if each not in cells.GAPS and cells.class_key(each) not in code]:
+        notes.append(f"Some predicted labels are no class of the target, and count as wrong: {listed(strange, 3)}.")
     wrong_or_called = (
         codes != truth.codes if loss == "zero_one" else np.isin(codes, truth.codes[positives(sheet, options)])
     )

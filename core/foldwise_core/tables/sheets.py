@@ -133,7 +133,9 @@ def complete(sheet: Sheet, options: Options) -> Sheet:
     table, target = sheet.table, sheet.outputs.target
     for role in ("target", "id", "model", "fold", "repeat", "group", "time", "series", "segment", *_MEASURED):
         for name in sheet.roles[role]:
-            column = columns.numbers(table[name]) if role in _MEASURED else table[name]
+            column = table[name]
+            if role in _MEASURED or (role == "fold" and columns.is_numeric(column)):  # a stray word is no fold
+                column = columns.numbers(column)
             # NA is a gap in a fold, but may be North America in a segment.
             spellings = cells.GAPS if role in ("fold", "repeat", "time") else [""]
             gaps = target.gaps if target and role == "target" else columns.gaps(column, spellings)

@@ -17,6 +17,7 @@ Role = Literal[
     "index", "id", "fold", "repeat", "group", "time", "series", "task", "horizon", "weight", "segment", "scale",
     "target", "model", "tuning", "value", "probability", "ignored",
 ]  # fmt: skip
+UNNAMED = "the input"
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class Table:
     columns: dict[str, Column | int]
     """An int is a column of `block`, which lets thousands of models pass through as one array."""
     block: Floats
-    name: str = "the input"
+    name: str = UNNAMED
     fixed: dict[str, Role] = field(default_factory=dict)
     """Roles that are known from where a column came from."""
     notes: tuple[str, ...] = ()

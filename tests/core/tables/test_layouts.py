@@ -146,3 +146,8 @@ def test_tuning_columns_become_params():
     caret = {"pred": np.r_[A, B], "obs": np.tile(Y, 2), "rowIndex": np.tile(ROWS, 2), "k": np.repeat([5, 7], 60)}
     evidence = read(caret)
     assert (evidence.models, evidence.params) == (("k=5", "k=7"), ({"k": 5}, {"k": 7}))
+
+
+def test_a_stray_word_among_numbered_folds_is_no_fold_of_its_own():
+    with pytest.raises(InputError, match="#REF!"):
+        read({"fold": ["#REF!", *FOLDS[1:]], "a": A, "b": B})
