@@ -133,6 +133,8 @@ def _parsed(
         scan = pl.scan_csv(content, **dialect, **types)
         yield from [scan.collect()] if small else scan.collect_batches(chunk_size=BATCH_CELLS // len(names) + 200)
 
+    if content[-4:].rstrip(b"\r\n").endswith(b'"') and content.count(b'"') % 2:  # Polars panics on a last, lone quote
+        raise _malformed(content, separator, skip, len(names))
     # Where the mark is a comma, Polars would read the 1.234 that means 1234 as a fraction.
     if mark == "." or not re.search(rb"\d\.\d{3}", content):
         schema = {

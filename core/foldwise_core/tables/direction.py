@@ -83,7 +83,9 @@ def _check_like_losses(sheets: Sequence[Sheet], some: Floats, said: Sequence[str
     together = np.corrcoef(varied / np.abs(varied).max(axis=0), rowvar=False)[np.triu_indices(varied.shape[1], 1)]
     if np.median(together) > 0.5 and (not near_zero or (agree and not is_mostly_zero)):
         others = [name for name in sheets[0].roles["ignored"] if name not in said]
-        raise _unnamed_target("The columns track one another and don't look like losses", [*said, *others])
+        raise _unnamed_target(
+            "The columns track one another and don't look like losses", [*said, *others] if len(said) > 1 else others
+        )
     if some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
         raise _unnamed_target(f"The values could be probabilities of the two classes in {listed(classes)}", classes)
 

@@ -13,7 +13,7 @@ from foldwise_core.tables.lines import Lines
 from foldwise_core.tables.table import Role, listed, quoted
 
 Named = dict[str, Column]
-_COULD_BE_SERIES: tuple[Role, ...] = ("id", "ignored")
+_UNSETTLED: tuple[Role, ...] = ("id", "ignored")
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,7 @@ def key_of(lines: Lines, options: Options, notes: list[str]) -> Key:
             option="ignore_columns",
             choices=list(dict.fromkeys(name for sheet in lines.sheets for name in sheet.roles["id"])),
         )
-    return _by_index(search) or _by_position(search, notes)
+    return _by_unnamed_id(search, notes) or _by_index(search) or _by_position(search, notes)
 
 
 def _explain_other_ids(search: _Search, key: Named) -> None:
@@ -108,18 +108,30 @@ def _explain_other_ids(search: _Search, key: Named) -> None:
         if found.count == rows.count or (name not in key and combined([rows, found]).count > rows.count):
             continue
         if (name in key and is_timed) or search.is_series({name: column}):
-            _as_series(lines, name)
+            _recast(lines, name, "series")
         elif not (search.groups or search.options.id_column or name in lines.sheets[0].roles["segment"]) and (
             name not in key or len(key.keys() & search.ids.keys()) > 1
         ):
             raise _repeated(search, {name: column}, is_spare=True)
 
 
-def _as_series(lines: Lines, name: str) -> None:
-    for role in _COULD_BE_SERIES:
+def _recast(lines: Lines, name: str, new: Role) -> None:
+    for role in _UNSETTLED:
         for found in lines.named(role):
             for sheet, own in zip(lines.sheets, found, strict=True) if found[0] == name else ():
-                sheet.roles.move(own, role, "series")
+                sheet.roles.move(own, role, new)
+
+
+def _by_unnamed_id(search: _Search, notes: list[str]) -> Key | None:
+    """A column such as `filename` is an id if it tells each model's lines apart and the models share its values."""
+    for name, column in [] if search.is_alone else list(search.lines.varying("ignored").items())[:20]:
+        if name not in search.options.ignore_columns and not columns.is_fractional(column):
+            found = search.tasks | search.groups | {name: column}
+            if search.fits(found) and search.rows(found).count <= 0.6 * len(search.lines):
+                _recast(search.lines, name, "id")
+                notes.append(f"Rows were paired by {quoted(name)}.")
+                return Key(search.rows(found), found)
+    return None
 
 
 def _by_index(search: _Search) -> Key | None:

@@ -22,7 +22,7 @@ from foldwise_core.uploads import Upload
 def read_sample(
     uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED
 ) -> tuple[dict[str, Any], Floats]:
-    """The options, which a JSON body may hold too (`given` wins), and the finite values."""
+    """The options, which a JSON body may hold too (`given` wins), and the values, with gaps only under drop_rows."""
     if len(uploads) != 1:
         raise invalid('Send one file of one column, or {"sample": [...]}.')
     found = read_upload(uploads[0], Budget(limits))
@@ -47,7 +47,7 @@ def read_sample(
             option="missing",
             choices=["drop_rows"],
         )
-    return values, sample[~gaps] if gaps.any() else np.ascontiguousarray(sample)
+    return values, np.ascontiguousarray(sample)
 
 
 def _column(table: Table, asked: str | None) -> Column:

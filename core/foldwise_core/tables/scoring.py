@@ -247,7 +247,8 @@ def _probabilities(sheet: Sheet, found: Sequence[str], values: Floats) -> Floats
 
 
 def _expit(logits: Floats) -> Floats:
-    return np.reciprocal(1 + np.exp(-logits))
+    probabilities: Floats = 1 / (1 + np.exp(-logits))
+    return probabilities
 
 
 def _log(of_truth: Floats, notes: list[str]) -> Floats:

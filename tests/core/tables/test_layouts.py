@@ -91,6 +91,7 @@ def test_doubt_is_a_question(table, code, option):
     [
         ([long().drop(columns="id")], {}),
         ([twice("seed", [1, 2])], {}),
+        ([long().rename(columns={"id": "image"}).iloc[[*ROWS, *(119 - ROWS)]]], {}),
         ([twice("metric", ["mse", "mae"])], {"where": "metric=mae"}),
         ([long(id=np.tile(ROWS + 2**60, 2))], {}),
         ([long(time=np.r_[B, A])], {}),
