@@ -4,7 +4,7 @@ import gc
 import sys
 from dataclasses import replace
 from hashlib import sha256
-from os.path import lexists
+from os.path import expanduser, lexists
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -75,8 +75,9 @@ def stability(
 
 def _named(argument: str) -> Upload:
     """Both sides of NAME=FILE may hold `=`, as `alpha=0.1.csv` does, so the file that exists decides."""
-    splits = [(argument[:at], argument[at + 1 :]) for at, each in enumerate(argument) if each == "=" and at]
-    readings = [(None, argument), *splits]
+    cuts = [at for at, each in enumerate(argument) if each == "=" and at]
+    # Not every shell expands a `~` that follows `=`.
+    readings = [(None, argument), *((argument[:at], expanduser(argument[at + 1 :])) for at in cuts)]  # noqa: PTH111
     name, path = next((each for each in readings if each[1] == "-" or lexists(each[1])), readings[0])
     return replace(_read(path), model=name)
 

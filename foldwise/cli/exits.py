@@ -1,7 +1,6 @@
 """Exit codes. A CI job reads 1 as "the gate failed", so nothing else may exit with it."""
 
 import os
-import shlex
 import sys
 import traceback
 from enum import IntEnum
@@ -10,6 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
+from foldwise.cli.flags import remedy
 from foldwise_core.errors import FoldwiseError, InputError
 
 
@@ -51,9 +51,5 @@ class Guarded(TyperGroup):
 def _explain(error: FoldwiseError) -> None:
     from foldwise_core.display.notation import printable
 
-    lines = f"Error: {error.detail}".split("\n")
-    if error.option:
-        flag = f"--{error.option.replace('_', '-')}"
-        choices = " | ".join(map(shlex.quote, error.choices[:12])) + " | ..." * (len(error.choices) > 12)
-        lines.append(f"Try {flag} {choices}" if choices else f"See {flag} in --help.")
-    print(*map(printable, lines), sep="\n", file=sys.stderr)
+    lines = [f"Error: {error.detail}", remedy(error.option, error.choices)]
+    print(*(printable(line) for line in lines if line), sep="\n", file=sys.stderr)

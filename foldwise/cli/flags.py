@@ -1,5 +1,6 @@
 """A flag for every option, made from the options models. They validate the values too."""
 
+import shlex
 from functools import cached_property
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Annotated, Any
@@ -31,6 +32,23 @@ def given(ctx: typer.Context) -> dict[str, Any]:
     """The options that were typed."""
     options: dict[str, Any] = ctx.meta.setdefault("foldwise.options", {})
     return options
+
+
+def remedy(option: str | None, choices: list[str]) -> str:
+    """How to type the option that an error names; empty if no flag would settle it."""
+    from foldwise_core.controls import controls
+    from foldwise_core.options import DensityOptions, Options
+
+    groups = [*controls(Options).values(), *controls(DensityOptions).values()]
+    control = next((each for group in groups for each in group if each.name == option), None)
+    if control is None:
+        return ""
+    flag = control.name.replace("_", "-")
+    if control.shape == "switch":
+        return f"Try --{flag}" + ("" if choices == ["true"] else f" or --no-{flag}")
+    if not choices:
+        return f"See --{flag} in --help."
+    return f"Try --{flag} {' | '.join(map(shlex.quote, choices[:12]))}{' | ...' if choices[12:] else ''}"
 
 
 class WithOptions(TyperCommand):

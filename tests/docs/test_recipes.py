@@ -71,6 +71,7 @@ def test_comparing_language_models(follow):
     assert "By task" in Path("tasks.html").read_text()
 
 
+@pytest.mark.services
 def test_logging_to_mlflow(follow, monkeypatch, tmp_path):
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path / 'mlflow.db'}")

@@ -121,6 +121,12 @@ def test_bad_input_exits_with_2_and_says_what_to_do(arguments, message):
     assert message in done.stderr
 
 
+def test_the_flag_that_an_error_offers_settles_it():
+    scores = "a,b\n" + "1,1\n1,0\n0,1\n1,1\n1,1\n" * 8
+    assert run("compare", "-", stdin=scores).stderr.endswith("Try --higher-is-better or --no-higher-is-better\n")
+    assert result_of("compare", "-", "--higher-is-better", stdin=scores).reading.higher_is_better
+
+
 def test_a_report_that_cannot_be_written_does_not_lose_the_result(tmp_path):
     done = run("compare", EXAMPLE, "--report", tmp_path / "missing" / "report.html")
     assert done.exit_code == 2

@@ -39,7 +39,7 @@ def _ranking(result: Result, confidence: str) -> str:
     lead = f"{best} {'ties for' if tied else 'has'} the {extreme} {measure}"
     rivals, out = result.confidence_set[1:], total - len(result.confidence_set)
     if not rivals:
-        others = "the other model" if out == 1 else f"all {out:,} other models"
+        others = {1: "the other model", 2: "both other models"}.get(out, f"all {out:,} other models")
         return f"{lead}, and {others} can be ruled out as the best ({confidence})."
     rest = f"{out:,} of {total:,} models {'is' if out == 1 else 'are'}" if out else "no model is"
     return f"{lead}, but {listed(rivals)} cannot be ruled out as the best; {rest} ruled out ({confidence})."
@@ -83,9 +83,10 @@ def _cheapest(result: Result, options: Options) -> str:
     if cheapest is None:
         return "No model that could be the best was given a cost."
     priced = "" if set(result.confidence_set) <= set(options.costs or ()) else " with a cost"
+    loss = f"at most {cheapest.regret_upper:.3g}" if cheapest.regret_upper else "nothing"
     return (
-        f"{cheapest.name} is the cheapest model{priced} that could be the best; choosing it loses at most "
-        f"{cheapest.regret_upper:.3g} in {result.reading.measure}."
+        f"{cheapest.name} is the cheapest model{priced} that could be the best; "
+        f"choosing it loses {loss} in {result.reading.measure}."
     )
 
 

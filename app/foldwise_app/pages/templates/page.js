@@ -45,28 +45,28 @@ function showState(text, share) {
   else $("progress").removeAttribute("value");
 }
 
-function showProblem({ detail, option, choices }) {
+function showProblem({ detail, code, option, choices }) {
   const field = option && form.elements[option];
   $("#problem").hidden = false;
   $("#problem p").textContent = detail;
   $("#remedy").hidden = !field;
-  if (field) offerRemedy(field, choices ?? []);
+  if (field) offerRemedy(field, choices ?? [], /^(unknown|invalid)_/.test(code));
   showState("");
 }
 
 // Lets the user set, right under the message, the option that would settle it.
-function offerRemedy(field, choices) {
+function offerRemedy(field, choices, mistyped) {
   const control = choices.length ? element("select") : field.cloneNode(true);
   if (choices.length) {
     control.append(...options(choices));
-    control.multiple = field.dataset.shape === "list";
+    control.multiple = field.dataset.shape === "list" && choices.length > 1;
   }
   $("#remedy code").textContent = field.name;
   $("#remedy span").replaceChildren(control);
   $("#remedy").onsubmit = (event) => {
     event.preventDefault();
     const chosen = control.multiple ? [...control.selectedOptions].map((each) => each.value) : [control.value];
-    const kept = choices.length && field.dataset.shape === "map" ? [field.value] : [];
+    const kept = choices.length && field.dataset.shape && !mistyped ? [field.value] : [];
     // A select holds its default as an empty value, and no other value that it doesn't list.
     if (field.options && ![...field.options].some((each) => each.value === chosen[0])) field.append(...options(chosen));
     field.value = [...kept, ...chosen].filter(Boolean).join("\n");
