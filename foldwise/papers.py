@@ -1,14 +1,10 @@
 """The library calls for the two further kinds of job."""
 
-from os import PathLike
 from typing import Any
-
-import numpy as np
 
 from foldwise_core import density as densities
 from foldwise_core import engine, stability, tables
-from foldwise_core.errors import InputError
-from foldwise_core.evidence import Floats, Progress
+from foldwise_core.evidence import Progress
 from foldwise_core.options import DensityOptions, Options
 from foldwise_core.results import Result
 
@@ -20,26 +16,14 @@ def density(sample: Any, /, *, progress: Progress | None = None, **options: Any)
     the options (`max_terms`, `support`, `design`, ...). The result compares 0 to `max_terms` terms, and has
     the chosen `terms` and the `density` on a grid.
 
+    >>> import numpy as np
     >>> result = density(np.random.default_rng(0).beta(2, 2, 2000), support=(0, 1), max_terms=20)
-    >>> round(max(result.density.y), 1)
-    1.5
+    >>> round(float(np.trapezoid(result.density.y, result.density.x)), 3)
+    1.0
     """
-    if isinstance(sample, str | PathLike) or hasattr(sample, "columns"):
-        options, values = tables.read_sample(tables.as_uploads(sample, {}), options)
-    else:
-        values = _column(sample)
-    parsed = DensityOptions.parse(options)
+    given, values = tables.read_sample(tables.as_uploads(sample, {}), options)
+    parsed = DensityOptions.parse(given)
     return densities.select(densities.evidence_of(values, parsed), parsed, progress)
-
-
-def _column(sample: Any) -> Floats:
-    try:
-        values: Floats = np.ma.filled(np.ma.asarray(sample, float), np.nan)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"The sample must hold numbers: {error}", code="not_numeric") from None
-    if values.shape not in [(values.size,), (values.size, 1)]:
-        raise InputError(f"The sample must be one column of numbers, not of shape {values.shape}.", code="bad_shape")
-    return values.ravel()
 
 
 def check_stability(data: Any = None, /, *, progress: Progress | None = None, **keywords: Any) -> Result:

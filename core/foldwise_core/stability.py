@@ -40,28 +40,14 @@ def check(evidence: Evidence, options: Options) -> None:
             "on fold v of the models fitted without folds v and w. foldwise.sklearn.stability_refits makes them.",
             code="missing_refits",
         )
-    _check_refits(evidence, sizes)
-
-
-def _check_refits(evidence: Evidence, sizes: Codes) -> None:
-    seen = set()
-    for index, refit in enumerate(evidence.refits):
-        pair, shape = (refit.fold, refit.without), (int(sizes[refit.fold]), len(evidence.models))
-        for wrong, why in [
-            (refit.fold == refit.without, "has the same `fold` and `without`: leave out two different folds"),
-            (pair in seen, "repeats an earlier refit's `fold` and `without`: send each once"),
-            (refit.losses.shape != shape, f"needs its fold's {shape[0]} rows x {shape[1]} models of losses"),
-        ]:
-            if wrong:
-                raise InputError(f"refits[{index}] {why}.", code="invalid_refits")
-        seen.add(pair)
 
 
 def assess(evidence: Evidence, options: Options, progress: Progress | None = None) -> Result:
     """The comparison, widened by each model's and each pair's instability, with a verdict on each model."""
     with computing(progress and (lambda done: progress(done / 2))):
         own, of_pairs = instabilities(evidence)
-    widening = engine.Widening(_factor(own), _factor(of_pairs))
+    # With many folds, a near-identical pair's standard error can be small by chance, and doubling is not enough.
+    widening = engine.Widening(_factor(own), _factor(of_pairs, most=max(1, (evidence.reading.folds or 0) / 8)))
     result = engine.compare(evidence, options, progress and (lambda done: progress((1 + done) / 2)), widening)
     for model, instability in zip(result.models, own.tolist(), strict=True):
         model.instability, model.stable = instability, instability <= 1
@@ -103,9 +89,9 @@ def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> 
     return own, moments.spread * np.maximum.outer(own, own)
 
 
-def _factor(instability: Floats) -> Floats:
-    """Correlated folds can at most double the variance."""
-    return np.asarray(np.sqrt(1 + np.minimum(instability**2 / 2, 1)))
+def _factor(instability: Floats, most: float = 1) -> Floats:
+    """On a standard error. Correlated folds add at most as much variance again."""
+    return np.asarray(np.sqrt(1 + np.minimum(instability**2 / 2, most)))
 
 
 def _verdict(result: Result, instability: Floats) -> str:

@@ -4,10 +4,8 @@ import inspect
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from math import isfinite
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import GridSearchCV, ParameterGrid, ParameterSampler, RandomizedSearchCV
 from sklearn.model_selection._search import BaseSearchCV
@@ -15,6 +13,8 @@ from sklearn.model_selection._search_successive_halving import BaseSuccessiveHal
 from sklearn.pipeline import Pipeline
 
 from foldwise_core.errors import InputError
+from foldwise_core.tables.cells import spelled
+from foldwise_core.tables.refits import plain
 
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
@@ -49,7 +49,7 @@ def candidates(models: Any, grid: Grid | None) -> list[Candidate]:
         for name, each in models.items():
             if not hasattr(each, "fit"):
                 raise InputError(f"models[{name!r}] is not an estimator: it has no fit.", code="no_models")
-        return [Candidate(str(name), each, _plain(_changed(each))) for name, each in models.items()]
+        return [Candidate(spelled(name), each, _plain(_changed(each))) for name, each in models.items()]
     raise InputError(
         "Pass a dict of name to estimator, an estimator with a param_grid, or a search such as GridSearchCV.",
         code="no_models",
@@ -64,7 +64,7 @@ def varied(estimator: Any, settings: Iterable[Mapping[str, Any]]) -> list[Candid
     found = []
     for setting in settings:
         params = _plain(setting)
-        name = ", ".join(_spelled(key, value, steps) for key, value in sorted(params.items())) or "default"
+        name = " ".join(_entry(key, value, steps) for key, value in sorted(params.items())) or "default"
         seen[name] += 1
         unique = name if seen[name] == 1 else f"{name} #{seen[name]}"
         found.append(Candidate(unique, clone(estimator).set_params(**clone(setting, safe=False)), params))
@@ -96,7 +96,7 @@ def _searched(search: Any) -> Iterable[Mapping[str, Any]]:
     return settings
 
 
-def _spelled(key: str, value: Any, uses: Mapping[str, int]) -> str:
+def _entry(key: str, value: Any, uses: Mapping[str, int]) -> str:
     short = key.rpartition("__")[2]
     return f"{short if uses[short] == 1 else key}={format(value, '.4g' if isinstance(value, float) else '')}"
 
@@ -113,12 +113,5 @@ def _changed(estimator: Any) -> dict[str, Any]:
 
 
 def _plain(params: Mapping[str, Any]) -> dict[str, Any]:
-    return {key: _plain_value(value) for key, value in params.items()}
-
-
-def _plain_value(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        value = value.item()
-    if value is None or isinstance(value, str | int) or (isinstance(value, float) and isfinite(value)):
-        return value
-    return getattr(value, "__name__", None) or " ".join(repr(value).split())
+    """A function goes by its name, since its description holds an address."""
+    return {key: plain(getattr(value, "__name__", value)) for key, value in params.items()}

@@ -52,6 +52,15 @@ def test_a_pair_widens_by_its_own_instability():
     assert result.models[2].p_value > plain.models[2].p_value
 
 
+def test_with_many_folds_a_pair_may_widen_further():
+    rng, folds = np.random.default_rng(0), np.arange(240) % 24
+    losses = rng.normal(size=(240, 2))
+    refits = [{"fold": v, "without": w, "losses": rng.normal(size=(10, 2))} for v, w in fold_pairs(24)]
+    given = {"folds": folds, "models": ["a", "b"], "baseline": "a", "candidate": "b", "method": "gaussian"}
+    wide, plain = foldwise.check_stability(losses, refits=refits, **given).gate, foldwise.compare(losses, **given).gate
+    assert (wide.bound - wide.difference) / (plain.bound - plain.difference) == pytest.approx(np.sqrt(1 + 24 / 8))
+
+
 def test_stable_models_are_called_so():
     assert foldwise.check_stability(**made((0, 0.1, 0.1))).summary.startswith("Every model is stable")
 
@@ -73,7 +82,7 @@ def test_constant_and_identical_columns_give_finite_numbers():
     assert np.isfinite([(model.lower, model.upper, model.p_value) for model in result.models]).all()
 
 
-def test_too_few_pairs_of_folds_are_warned_of():
+def test_too_few_Pairs_folds_are_warned_of():
     given = made()
     assert not foldwise.check_stability(**given).warnings
     assert foldwise.check_stability(**given | {"refits": given["refits"][:2]}).warnings[0].code == "few_refits"

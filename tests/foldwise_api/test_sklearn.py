@@ -189,10 +189,14 @@ def test_a_grid_names_its_models_and_keeps_their_params():
     grid = {"ridge__alpha": np.array([0.1, 1.0, 1.00001]), "standardscaler": [StandardScaler()]}
     result = helpers.compare(make_pipeline(StandardScaler(), Ridge()), X, Y, param_grid=grid)
     assert [model.name for model in result.models][1:] == [
-        "alpha=1, standardscaler=StandardScaler()",
-        "alpha=1, standardscaler=StandardScaler() #2",
+        "alpha=1 standardscaler=StandardScaler()",
+        "alpha=1 standardscaler=StandardScaler() #2",
     ]
     assert result.models[0].params == {"ridge__alpha": 0.1, "standardscaler": "StandardScaler()"}
+
+
+def test_names_that_the_reader_tidies_keep_their_costs():
+    assert helpers.compare({" padded ": Ridge(), 2.0: DummyRegressor()}, X, Y).cheapest.name == "padded"
 
 
 def test_a_fitted_random_search_keeps_its_candidates():

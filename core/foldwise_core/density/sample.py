@@ -15,7 +15,7 @@ FEWEST_POINTS = 10
 
 def evidence_of(sample: Floats, options: DensityOptions, limits: Limits = UNLIMITED) -> Evidence:
     """The sample as one column, once it is sure that a job on it will succeed."""
-    values = _finite(sample, options)
+    values = sample[np.isfinite(sample)]  # The reader has refused gaps, unless it was told to drop them.
     _check_values(values, options)
     folds, models = len(fold_sizes(len(values), options)), options.max_terms + 1
     limits.check("max_cells", len(values))
@@ -44,21 +44,6 @@ def work(points: int, options: DensityOptions) -> float:
 
 def support_of(values: Floats, options: DensityOptions) -> tuple[float, float]:
     return options.support or (float(values.min()), float(values.max()))
-
-
-def _finite(sample: Floats, options: DensityOptions) -> Floats:
-    finite = np.isfinite(sample)
-    if finite.all():
-        return sample
-    if options.missing == "refuse":
-        raise InputError(
-            f"{np.sum(~finite):,} of the sample's values are missing or infinite (first: row "
-            f"{finite.argmin() + 1:,}). Remove them, or pass missing=drop_rows.",
-            code="missing_values",
-            option="missing",
-            choices=["drop_rows"],
-        )
-    return sample[finite]
 
 
 def _check_values(values: Floats, options: DensityOptions) -> None:
