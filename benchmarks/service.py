@@ -79,6 +79,7 @@ def round_trip(caller: Caller, array: Any, name: str) -> list[str]:
 
 
 def round_trips() -> Iterator[list[str]]:
+    foldwise.compare(losses())  # Its imports are no part of a call.
     for mode in MODES:
         with service(mode) as api, closing(Caller(api)) as caller:
             for rows, models in SIZES:

@@ -1,14 +1,15 @@
 """Connections, transactions and migrations, on SQLite or PostgreSQL."""
 
+import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
+from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, exc, make_url
 
 from foldwise_core.errors import FoldwiseError
@@ -26,6 +27,32 @@ _POSTGRESQL_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_tra
 _MIGRATION_LOCK = int.from_bytes(b"foldwise")
 
 
+class _OneWriter:
+    """Up to 3.51.2, SQLite can corrupt a file when one connection checkpoints while another writes.
+
+    Checkpoints happen inside commits, so one writer at a time rules that out. The lock's file stays open, since
+    opening it each time, as `FileLock` does, costs more than a commit.
+    """
+
+    def __init__(self, path: str) -> None:
+        self._file = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+        self._threads = threading.Lock()
+
+    def __enter__(self) -> None:
+        deadline = time.monotonic() + _PATIENCE
+        with ExitStack() as held:
+            held.enter_context(self._threads)
+            while not lock_descriptor(self._file, blocking=False):
+                if time.monotonic() > deadline:
+                    raise TimeoutError("another process holds the write lock")
+                time.sleep(0.0002)
+            held.pop_all()
+
+    def __exit__(self, *_: object) -> None:
+        unlock_descriptor(self._file)
+        self._threads.release()
+
+
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
@@ -35,10 +62,10 @@ class Database:
         )
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         if self._file:
-            self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            self._thread_lock = threading.Lock()
-            self._file_lock = FileLock(f"{self._file}.lock", _PATIENCE, poll_interval=0.0005)
+            with _outages():
+                self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
             event.listen(self._engine, "connect", _configure_sqlite)
+        self._writer = _OneWriter(f"{self._file}.lock") if self._file else nullcontext()
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
         with _outages(), self._engine.connect() as connection:
@@ -47,20 +74,15 @@ class Database:
     @contextmanager
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends."""
-        with _outages(), self._writer(), self._engine.connect() as connection:
+        with _outages(), self._writer, self._engine.connect() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else _POSTGRESQL_BEGIN)
             yield connection
             connection.commit()
 
-    @contextmanager
-    def _writer(self) -> Iterator[None]:
-        # Up to 3.51.2, SQLite can corrupt a file when one connection checkpoints while another writes.
-        # Checkpoints happen inside commits, so one writer at a time rules that out.
-        if self._file:
-            with self._thread_lock, self._file_lock:
-                yield
-        else:
-            yield
+    def changed(self, statement: Executable, **values: Any) -> Sequence[Record]:
+        """What one writing statement returns. It needs no transaction around it, which saves two round trips."""
+        with _outages(), self._writer, self._engine.connect() as connection:
+            return connection.execute(statement, values).all()
 
     def migrate(self) -> None:
         """Bring the store to this version's format. Any number of processes may do so at once."""
@@ -70,7 +92,7 @@ class Database:
         alembic.set_main_option("script_location", "foldwise_workers:migrations")
         known = {each.revision for each in script.ScriptDirectory.from_config(alembic).walk_revisions()}
         if self._file:
-            with _outages(), self._writer(), self._engine.connect() as connection:
+            with _outages(), self._writer, self._engine.connect() as connection:
                 connection.exec_driver_sql("PRAGMA journal_mode=WAL")
         with self.write() as connection:
             if not self._file:

@@ -34,7 +34,7 @@ _CLAIM = (
     .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now(), leased_until=_LEASE)
     .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"])
 )
-_RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE)
+_RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE).returning(jobs.c.id)
 _FINISH = _ending(_HELD)
 _DROP_TASK = delete(blobs).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "task")
 _COUNT = text(
@@ -55,16 +55,14 @@ def failure(code: str, detail: str) -> dict[str, Any]:
 
 def claim(store: Store, job_id: str, worker: str) -> Record | None:
     """Take a lease on the job, unless it is no longer queued."""
-    with store.database.write() as connection:
-        values = {"job_id": job_id, "worker": worker, "seconds": store.settings.lease_seconds}
-        return connection.execute(_CLAIM, values).first()
+    claimed = store.database.changed(_CLAIM, job_id=job_id, worker=worker, seconds=store.settings.lease_seconds)
+    return next(iter(claimed), None)
 
 
 def renew(store: Store, job_id: str, worker: str, progress: float) -> bool:
     """Whether the worker still holds the job: not once it is cancelled, deleted or given to another."""
-    with store.database.write() as connection:
-        values = {"job_id": job_id, "holder": worker, "seconds": store.settings.lease_seconds}
-        return connection.execute(_RENEW, values | {"progress": progress}).rowcount == 1
+    seconds = store.settings.lease_seconds
+    return bool(store.database.changed(_RENEW, job_id=job_id, holder=worker, seconds=seconds, progress=progress))
 
 
 def finish(store: Store, job_id: str, worker: str, outcome: dict[str, Any]) -> bool:
@@ -82,8 +80,7 @@ def cancel(store: Store, job_id: str) -> bool:
 
 def hand_back(store: Store, worker: str) -> None:
     """Queue a worker's job again without counting the attempt, since the job was not at fault."""
-    with store.database.write() as connection:
-        connection.execute(_requeue(jobs.c.worker == worker).values(attempts=jobs.c.attempts - 1))
+    store.database.changed(_requeue(jobs.c.worker == worker).values(attempts=jobs.c.attempts - 1))
 
 
 def recover(store: Store, dead_worker: str | None = None) -> None:
