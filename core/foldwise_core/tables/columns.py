@@ -38,11 +38,15 @@ class Coded(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
+def code_type(count: int) -> type[np.integer[Any]]:
+    return np.int16 if count < 2**15 - 1 else np.int32
+
+
 def labels_of(codes: Integers, names: Sequence[str]) -> Labels:
     """Labels from names that may repeat. They are sorted, so that no answer hangs on a parser's threads."""
     distinct = sorted(set(names))
     position = {name: index for index, name in enumerate(distinct)}
-    return Labels(np.array([position[name] for name in names], np.int32)[codes], distinct)
+    return Labels(np.array([position[name] for name in names], code_type(len(distinct)))[codes], distinct)
 
 
 def constant(name: str, rows: int) -> Labels:
@@ -137,6 +141,8 @@ def is_fractional(column: Column) -> bool:
 
 def is_constant(column: Column) -> bool:
     values = column.codes if isinstance(column, Labels) else column
+    if values[0] < values[-1] or values[0] > values[-1]:
+        return False
     return all(
         np.array_equal(part, np.broadcast_to(values[0], len(part)), equal_nan=True)
         for part in (values[:: len(values) // SAMPLE | 1], values)

@@ -81,7 +81,7 @@ def _texts(record: Record, numeric: Sequence[int]) -> int:
 
 
 def _has_only_numbers(record: Record, numeric: Sequence[int]) -> bool:
-    return any(map(cells.is_numeric, record)) and not _texts(record, numeric)
+    return not _texts(record, numeric) and any(map(cells.is_numeric, record))
 
 
 def _after_preamble(records: Sequence[Record], numeric: Sequence[int], enough: int) -> int:
@@ -102,7 +102,7 @@ def _is_title(records: Sequence[Record], index: int, numeric: Sequence[int]) -> 
     this, below = records[index : index + 2]
     if 2 * _texts(below, numeric) <= len(numeric):
         return False
-    known = [sum(bool(names.role_of(cell)) or names.is_bare(cell) for cell in row) for row in (this, below)]
+    known = [sum(bool(names.role_of(cell)) or names.is_bare(cell) for cell in row[:50]) for row in (this, below)]
     return (known[1], _filled(below)) > (known[0], _filled(this))
 
 

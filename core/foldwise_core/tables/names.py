@@ -176,6 +176,11 @@ def terms(name: str) -> set[str]:
 
 def sense_of(name: str) -> Sense | None:
     """What the name says of the column's values."""
+    return _sense_of(name[:200])
+
+
+@lru_cache(maxsize=2**15)
+def _sense_of(name: str) -> Sense | None:
     found = terms(name)
     sense = next((sense for sense, known in _SENSES.items() if not found.isdisjoint(known)), None)
     if sense in ("loss", "score") and not found.isdisjoint(_NEGATIONS):
