@@ -75,7 +75,7 @@ class Intake:
                 uploads, given = [Upload("", body.getvalue())] if body.tell() else [], {}
             if not any(upload.part == "file" for upload in uploads):
                 raise InputError(
-                    "The request has no input. Send a file as the body (curl --data-binary @FILE), "
+                    "The request is empty: it has no file. Send a file as the body (curl --data-binary @FILE), "
                     "multipart parts named `file` (curl -F file=@FILE), or JSON.",
                     code="no_input",
                 )

@@ -19,6 +19,9 @@ from foldwise_workers.settings import Settings
 
 Pieces = Sequence[bytes | memoryview]
 
+_SLICE = 2**18
+"""One huge write has Linux cache it in huge pages, which a virtual machine may have to fetch from its host."""
+
 
 class Folder:
     """Not obstore's local store, which never syncs to disk. No row names a file until it is whole."""
@@ -31,7 +34,8 @@ class Folder:
 
     def put(self, key: str, pieces: Pieces) -> None:
         with _outages(), (self._path / key).open("wb") as file:
-            file.writelines(pieces)
+            for piece in map(memoryview, pieces):
+                file.writelines(piece[start : start + _SLICE] for start in range(0, len(piece), _SLICE))
             file.flush()
             os.fsync(file.fileno())
             if os.name == "posix":
