@@ -40,6 +40,10 @@ class _Search:
         )
         self.times = self.times or cutoffs
         self._coded: dict[str, Coded] = {}
+        # A site or a store may repeat once the user has made it the segment. In a panel it is the series too.
+        for name in lines.sheets[0].roles["segment"]:
+            if name in self.ids and not options.id_column and not self.is_series({name: self.ids[name]}):
+                self.tasks[name] = self.ids.pop(name)
 
     def rows(self, found: Named) -> Coded:
         for name in found.keys() - self._coded.keys():
@@ -109,7 +113,7 @@ def _explain_other_ids(search: _Search, key: Named) -> None:
             continue
         if (name in key and is_timed) or search.is_series({name: column}):
             _recast(lines, name, "series")
-        elif not (search.groups or search.options.id_column or name in lines.sheets[0].roles["segment"]) and (
+        elif not (search.groups or search.options.id_column) and (
             name not in key or len(key.keys() & search.ids.keys()) > 1
         ):
             raise _repeated(search, {name: column}, is_spare=True)

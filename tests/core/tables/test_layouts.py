@@ -152,3 +152,9 @@ def test_tuning_columns_become_params():
 def test_a_stray_word_among_numbered_folds_is_no_fold_of_its_own():
     with pytest.raises(InputError, match="#REF!"):
         read({"fold": ["#REF!", *FOLDS[1:]], "a": A, "b": B})
+
+
+@pytest.mark.parametrize("extra", [{}, {"id": ROWS}, {"date": DAYS}])
+def test_a_repeating_unit_is_explained_by_being_the_segment(extra):
+    evidence = read({"site": ROWS % 3, "a": A, "b": B} | extra, segment_column="site")
+    assert (evidence.segment_names, evidence.reading.rows) == (("0", "1", "2"), 60)
