@@ -122,7 +122,8 @@ def _unit_factor(sets: list[Rows], varies: Mask, gram: Floats | None) -> Array:
         return factor
     assert gram is not None
     if (known := len(gram)) < width:
-        more = sum(each(lambda part: sum(x[:, known:].T @ x for x in blocks(part)), parts, cost=count * width**2))
+        products = each(lambda part: sum(x[:, known:].T @ x for x in blocks(part)), parts, cost=count * width**2)
+        more = np.asarray(sum(products))
         gram = np.block([[gram, more[:, :known].T], [more]])
     inverse = varies / np.sqrt(np.where(varies, gram.diagonal(), 1))
     gram *= inverse

@@ -11,7 +11,9 @@ def summary(result: Result, options: CommonOptions) -> str:
     sentences = [_ranking(result, confidence)]
     if isinstance(options, Options):
         if options.costs is not None:
-            sentences.insert(0, _cheapest(result, options))
+            # The best model leads the summary as it is, so being the cheapest too can come second.
+            is_best = result.cheapest is not None and result.cheapest.name == result.best
+            sentences.insert(int(is_best), _cheapest(result, options))
         if result.gate:
             sentences.insert(0, _gate(result, result.gate, confidence))
         elif options.baseline is not None and len(result.models) > 1:
