@@ -54,8 +54,10 @@ class Rows:
 
     def codes(self, role: Role) -> Codes | None:
         count = max(len(sheet.roles[role]) for sheet in self.lines.sheets)
+        if not count:
+            return None
         found = [column for index in range(count) if (column := self.of(role, index)) is not None]
-        return combined(map(coded, found)).codes.astype(np.intp) if found else None
+        return combined(map(coded, found)).codes.astype(np.intp)
 
     def weights(self) -> Floats | None:
         column = self.of("weight")

@@ -66,6 +66,8 @@ class Lines:
 
     def named(self, role: Role) -> list[list[str]]:
         """The columns with this role that every file has, each as its name in every file."""
+        if not self.sheets[0].roles[role]:
+            return []
         found = [sheet.roles[role] for sheet in self.sheets]
         if all(len(each) == 1 for each in found):
             return [[each[0] for each in found]]
@@ -82,7 +84,7 @@ class Lines:
     @cached_property
     def repeats(self) -> Coded | None:
         found = list(self.varying("repeat").values())
-        for folds in [] if found else self.varying("fold").values():
+        for folds in () if found else map(self.column, self.named("fold")):
             if isinstance(folds, Labels) and all(map(_REPEAT.search, filter(None, folds.names))):  # Fold1.Rep2
                 found = [columns.renamed(folds, lambda name: "".join(_REPEAT.findall(name)))]
         repeats = combined(map(coded, found)) if found else None
