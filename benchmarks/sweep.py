@@ -53,6 +53,7 @@ def on_the_command_line(feature: Feature) -> None:
 
 
 def sweep(rows: int, models: int, interfaces: dict[str, Callable[[Feature], None]]) -> None:
+    foldwise.compare(tied(rows, models))  # Its imports are no part of a call.
     products, found = best_time(floor(tied(rows, models))), []
     with tempfile.TemporaryDirectory() as folder:
         for feature in features(rows, models, Path(folder)):

@@ -183,9 +183,9 @@ def _splits(evidence: Evidence, options: Options) -> int:
 
 def _within_folds(values: Floats, folds: Codes, summary: Summary, options: Options) -> tuple[Rows, float]:
     count, sizes = len(values), np.bincount(folds)
-    if options.method == "gaussian":  # eq. 5: the plain average of the folds' covariances
+    if options.method == "gaussian" or sizes.max() <= 1.1 * sizes.min():  # eq. 5: the folds' average covariance
         factors = 1 / np.sqrt(count * len(sizes) * (sizes - 1.0))
-    else:  # the same for equal folds, and right for unequal ones too
+    else:  # eq. 5 would let a small fold speak for as many rows as a large one
         factors = np.sqrt(sizes / (sizes - 1)) / count
     return Rows(values, folds, summary.centres, factors[folds], summary.magnitudes), count - len(sizes)
 
