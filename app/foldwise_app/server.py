@@ -1,6 +1,7 @@
 """`foldwise serve`."""
 
 import asyncio
+import gc
 import signal
 import socket
 from pathlib import Path
@@ -53,6 +54,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         service.start()
+        gc.freeze()  # Or each full collection would pause every request to walk the imported libraries.
         print(_greeting(host, listener.getsockname()[1], settings), flush=True)
         server.run([listener])
         service.drain()

@@ -1,5 +1,6 @@
 """Running one job, in a worker process of either mode."""
 
+import gc
 import os
 import threading
 import time
@@ -57,6 +58,7 @@ class Runner:
         self._store = Store(slot.settings)
         self._run: _Run | None = None
         engine.warm_up()
+        gc.freeze()  # No job need pay for collections that walk the imported libraries.
         threading.Thread(target=self._keep_leases, daemon=True).start()
 
     def run_job(self, job_id: str) -> bool:

@@ -34,7 +34,7 @@ class Folder:
 
     def put(self, key: str, pieces: Pieces) -> None:
         with _outages(), (self._path / key).open("wb") as file:
-            for piece in map(memoryview, pieces):
+            for piece in [memoryview(each) for each in pieces]:
                 file.writelines(piece[start : start + _SLICE] for start in range(0, len(piece), _SLICE))
             file.flush()
             os.fsync(file.fileno())
