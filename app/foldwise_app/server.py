@@ -55,6 +55,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         service.start()
         gc.freeze()  # Or each full collection would pause every request to walk the imported libraries.
+        gc.set_threshold(100_000)  # Or a JSON body's rows would be walked again and again as they are parsed.
         print(_greeting(host, listener.getsockname()[1], settings), flush=True)
         server.run([listener])
         service.drain()
