@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise_core import engine
+from foldwise_core.engine.checks import check_refitted
 from foldwise_core.engine.comparison import computing
 from foldwise_core.engine.designs import METRICS, design_of
 from foldwise_core.engine.summary import listed
@@ -40,6 +41,24 @@ def check(evidence: Evidence, options: Options) -> None:
             "on fold v of the models fitted without folds v and w. foldwise.sklearn.stability_refits makes them.",
             code="missing_refits",
         )
+    _check_units(evidence)
+    check_refitted(evidence, *(refit.losses for refit in evidence.refits))
+
+
+def _check_units(evidence: Evidence) -> None:
+    """Instability is measured within folds, where a lone group shows no spread and so would pass for stable."""
+    assert evidence.folds is not None
+    if evidence.groups is None and evidence.weights is None:
+        return
+    units = np.arange(len(evidence.folds)) if evidence.groups is None else evidence.groups
+    weights = np.ones(len(units)) if evidence.weights is None else evidence.weights / evidence.weights.max()
+    cells = np.unique(evidence.folds * len(units) + units, return_inverse=True)[1]
+    if (np.bincount(cells, weights)[cells] >= 0.999 * np.bincount(evidence.folds, weights)[evidence.folds]).any():
+        raise InputError(
+            "A stability check measures the spread within folds, and one group or row holds all the weight of a "
+            "fold. Use fewer folds with several groups in each, as GroupKFold makes, or more even weights.",
+            code="too_few_groups",
+        )
 
 
 def assess(evidence: Evidence, options: Options, progress: Progress | None = None) -> Result:
@@ -73,17 +92,16 @@ def instabilities(evidence: Evidence) -> tuple[Floats, Floats]:
 def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> tuple[Floats, Floats]:
     """The standard deviation within blocks of each column and of each pair's difference, per row."""
     every, folds = np.concatenate(rows), np.repeat(range(len(rows)), [len(each) for each in rows])
-    groups = weights = None
+    groups = None
     if evidence.groups is not None:
         groups = np.unique(evidence.groups[every] * len(rows) + folds, return_inverse=True)[1]
-    if evidence.weights is not None:
-        weights = evidence.weights[every]
+    weights = None if evidence.weights is None else evidence.weights / evidence.weights.max()
     if groups is not None or weights is not None:  # The engine centres only independent rows within folds.
         blocks = [block - block[0] for block in blocks]
         for block, each in zip(blocks, rows, strict=True):
-            block -= np.average(block, 0, None if evidence.weights is None else evidence.weights[each])
+            block -= np.average(block, 0, None if weights is None else weights[each])
     bare = Evidence(np.concatenate(blocks), evidence.models, evidence.reading)
-    stacked = replace(bare, folds=folds, groups=groups, weights=weights)
+    stacked = replace(bare, folds=folds, groups=groups, weights=None if weights is None else weights[every])
     moments = design_of(stacked, Options(method="gaussian")).moments
     own = moments.errors * np.sqrt(len(every))
     return own, moments.spread * np.maximum.outer(own, own)

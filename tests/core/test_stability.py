@@ -111,3 +111,14 @@ ONE = {"fold": 0, "without": 1, "losses": np.ones((50, 3))}
 def test_what_cannot_be_judged_is_refused(change, words):
     with pytest.raises(InputError, match=words):
         foldwise.check_stability(**made() | change)
+
+
+def test_folds_of_one_group_each_are_refused_and_not_called_stable():
+    with pytest.raises(InputError, match="several groups in each"):
+        foldwise.check_stability(**made(shakes=(0, 3, 3)), groups=FOLDS)
+
+
+def test_the_scale_of_the_weights_changes_nothing():
+    weights = np.linspace(1, 2, 200)
+    plain, huge = (foldwise.check_stability(**made(), weights=weights * scale) for scale in (1, 1e307))
+    assert [each.instability for each in huge.models] == pytest.approx([each.instability for each in plain.models])

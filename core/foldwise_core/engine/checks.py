@@ -6,7 +6,7 @@ from foldwise_core import metrics
 from foldwise_core.engine.analysis import draws_for
 from foldwise_core.engine.designs import METRICS, row_weights
 from foldwise_core.errors import InputError, suggestion
-from foldwise_core.evidence import Evidence
+from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits
 from foldwise_core.options import Options
 
@@ -15,6 +15,7 @@ FEWEST_GROUPS = 4
 FEWEST_EFFECTIVE = 2.5
 FEWEST_REFITS = 20
 MOST_SEGMENTS = 500
+LARGEST_REFITTED = 1e290
 
 
 def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> None:
@@ -148,3 +149,15 @@ def _check_refits(evidence: Evidence, options: Options) -> None:
             "number with perturbation=paired.",
             code="too_few_refits",
         )
+    check_refitted(evidence, risks)
+
+
+def check_refitted(evidence: Evidence, *refitted: Floats) -> None:
+    """Changes between fits are summed and scaled by the number of rows, and must stay finite."""
+    for table in (evidence.values, *refitted):
+        if (diverged := np.maximum(table.max(axis=0), -table.min(axis=0)) > LARGEST_REFITTED).any():
+            raise InputError(
+                f"The losses of {evidence.models[diverged.argmax()]!r} pass {LARGEST_REFITTED:g}, which is too large "
+                "to compare its refits. Leave that model out.",
+                code="values_too_large",
+            )

@@ -122,6 +122,8 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
         else:
             moments, gaussian, dof, slow = _over_time(_sums(rows, evidence.times), summary.magnitudes)
     low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if summary.binary.all() else (-np.inf, np.inf))
+    if options.scale_by:  # A rate divided by a scale can pass 1.
+        high = np.inf
     design = Design(
         estimates=sign * (summary.means if estimates is None else estimates),
         magnitudes=np.ones(values.shape[1]) if metric else summary.magnitudes,
@@ -260,6 +262,7 @@ def _procedure(fitted: Design, evidence: Evidence, options: Options) -> Design:
         matrix, dof = np.sqrt(rows / (2 * refits)) * (fitted.estimates - risks), refits
     else:  # eq. 14
         matrix, dof = np.sqrt(rows / refits) * (risks[::2] - risks[1::2]), refits // 2
-    moments, gaussian = measure(Rows.of(matrix, fitted.magnitudes * np.sqrt(rows)))
+    magnitudes = np.maximum(fitted.magnitudes, np.abs(risks).max(axis=0))
+    moments, gaussian = measure(Rows.of(matrix, magnitudes * np.sqrt(rows)))
     moments = replace(moments, skews=fitted.moments.skews, pair_skews=fitted.moments.pair_skews)
     return replace(fitted, moments=moments, gaussian=gaussian, dof=min(dof, fitted.dof), floor=fitted.moments)
