@@ -44,8 +44,8 @@ def losses(models: Any, X: Any, y: Any = None, **keywords: Unpack[Keywords]) -> 
     """Each row's cross-validated loss under each model, as keywords for `foldwise.compare` or a client's.
 
     `cv` is any scikit-learn splitter. The measure is `loss`, else the one behind `scoring`, else the search's,
-    else the error rate for classifiers and squared error for the rest. `groups`, `times`, `weights` and
-    `sample_weight` have a value for each row. A fit that fails raises a `FitError`, unless `skip_failed`.
+    else the error rate for classifiers and squared error for the rest. `groups`, `times`, `segments`, `weights`
+    and `sample_weight` have a value for each row. A fit that fails raises a `FitError`, unless `skip_failed`.
     """
     found, plan = planned(models, X, y, **keywords)
     return plan.run(found, plan.splits).arguments()
@@ -81,7 +81,7 @@ def perturbed_risks(
     options = {"estimand": "procedure", "perturbation": perturbation}
     Options.parse(options)
     found, plan = planned(models, X, y, **keywords)
-    _check_refittable(plan, "estimand=procedure", ["groups", "times", "weights"])
+    _check_refittable(plan, "estimand=procedure", ["groups", "times", "segments", "weights"])
     refits.check_partition(plan.splits, "estimand=procedure", repeats=True, fewest=2)
     rows = np.random.default_rng(seed).permutation(np.unique(np.concatenate([test for _, test in plan.splits])))
     most = len(rows) if perturbation == "deleted" else len(rows) // 2
@@ -108,6 +108,10 @@ def stability_refits(
     refits.check_partition(plan.splits, "A stability check", repeats=False, fewest=3)
     if min(len(test) for _, test in plan.splits) < 2:
         raise InputError("A stability check needs at least two rows in each fold.", code="too_few_rows", option="cv")
+    if "groups" in plan.labels and min(len(set(plan.labels["groups"][test])) for _, test in plan.splits) < 2:
+        raise InputError(
+            "A stability check needs at least two groups in each fold.", code="too_few_groups", option="cv"
+        )
     base = plan.run(refits.seeded(found, seed), plan.splits)
     return base.arguments() | {"refits": refits.pair_refits(plan.fitter, base)}
 

@@ -29,6 +29,7 @@ class Keywords(TypedDict, total=False):
     positive_class: Any
     groups: Any
     times: Any
+    segments: Any
     sample_weight: Any
     """For the fits and for the losses."""
     weights: Any
@@ -88,7 +89,9 @@ def check_keywords(given: Iterable[str], also: Iterable[str] = ()) -> None:
 
 
 def _columns(given: Mapping[str, Any], rows: int) -> dict[str, Any]:
-    names = [name for name in ("groups", "times", "weights", "sample_weight") if given.get(name) is not None]
+    names = [
+        name for name in ("groups", "times", "segments", "weights", "sample_weight") if given.get(name) is not None
+    ]
     columns = {name: np.asarray(given[name]) for name in names}
     for name, column in columns.items():
         if column.shape != (rows,):

@@ -21,7 +21,7 @@ class Validation:
     measure: Measure
     y: Any
     labels: dict[str, Any]
-    """The `groups`, `times` and `weights` that were given, with a value for each row of X."""
+    """The `groups`, `times`, `segments` and `weights` that were given, with a value for each row of X."""
 
     @cached_property
     def tested(self) -> Rows:
@@ -39,7 +39,7 @@ class Validation:
 
     def arguments(self) -> dict[str, Any]:
         names = [model.name for model in self.models]
-        seconds = np.mean([[each.seconds for each in outcomes] for outcomes in self.outcomes], axis=0)
+        seconds = np.median([[each.seconds for each in outcomes] for outcomes in self.outcomes], axis=0)
         values = np.concatenate([stacked(outcomes) for outcomes in self.outcomes])
         averaged = self.overlaps and self.measure.is_mean
         rows, values, design = self._averaged(values) if averaged else self._in_order(values)
@@ -57,7 +57,7 @@ class Validation:
             **design,
             **self.measure.options,
             "params": [model.params for model in self.models],
-            "costs": dict(zip(names, seconds.tolist(), strict=True)),
+            "costs": dict(zip(names, levelled(seconds.tolist()), strict=True)),
         }
 
     def _in_order(self, values: Floats) -> tuple[Rows, Floats, dict[str, Any]]:
@@ -81,6 +81,16 @@ class Validation:
         if counts.min() < counts.max():
             design["weights"] = design.get("weights", 1.0) * counts
         return rows, sums / counts[:, None], design
+
+
+def levelled(seconds: list[float]) -> list[float]:
+    """Fit times, with those made equal that timing noise could reorder. Among equals the best estimate is cheapest."""
+    levels, level = {}, -np.inf
+    for each in sorted(seconds):
+        if each > 1.25 * level + 0.01:
+            level = each
+        levels[each] = float(f"{level:.3g}")
+    return [levels[each] for each in seconds]
 
 
 def stacked(outcomes: list[Outcome]) -> Floats:

@@ -22,6 +22,7 @@ from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 import foldwise
 from foldwise import InputError
 from foldwise import sklearn as helpers
+from foldwise.sklearn.validation import levelled
 
 X, Y = datasets.make_regression(60, 4, noise=20, random_state=0)
 XC, YC = datasets.make_classification(90, 5, weights=[0.65], flip_y=0.2, random_state=0)
@@ -353,3 +354,22 @@ def test_the_progress_bar_counts_the_fits(capsys):
 def test_without_scikit_learn_the_message_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import foldwise; foldwise.sklearn"
     assert "foldwise[sklearn]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+
+
+def test_fit_times_that_differ_by_noise_are_equal_costs():
+    assert levelled([0.004, 0.001, 2.2, 0.1, 2.0, 0.12, 3.0]) == [0.001, 0.001, 2.0, 0.1, 2.0, 0.1, 3.0]
+    costs = helpers.losses(ridges(), X, Y)["costs"]
+    assert list(costs.values()) == levelled(list(costs.values()))
+
+
+@pytest.mark.parametrize("cv", [KFold(3, shuffle=True, random_state=0), selection.RepeatedKFold(random_state=0)])
+def test_segments_follow_their_rows(cv):
+    segments = np.where(Y > 0, "high", "low")
+    result = helpers.compare({"zero": DummyRegressor(strategy="constant", constant=0)}, X, Y, cv=cv, segments=segments)
+    expected = {name: np.mean(Y[segments == name] ** 2) for name in ("high", "low")}
+    assert {each.name: each.models[0].estimate for each in result.segments} == pytest.approx(expected)
+
+
+def test_leaving_one_group_out_is_refused_for_stability_before_any_fit():
+    with pytest.raises(InputError, match="two groups in each fold"):
+        helpers.check_stability({"bad": Ridge(-1)}, X, Y, groups=np.arange(60) % 6, cv=selection.LeaveOneGroupOut())
