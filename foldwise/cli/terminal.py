@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _MOST_MODELS = 20
 _STYLES = {"pass": "green", "succeeded": "green", "fail": "red", "failed": "red", "inconclusive": "yellow"}
-_LEAST_NEEDED = ("Rank", "At most", "Band", "Gap")
+_LEAST_NEEDED = ("Rank", "Gap at most", "Band", "Gap")
 """The columns to drop, in this order, where the terminal is too narrow for them and the plot."""
 _NARROWEST_PLOT, _WIDEST_PLOT = 16, 40
 _STROKES = {(True, False): ("━", "●"), (False, False): ("─", "○"), (True, True): ("=", "*"), (False, True): ("-", "o")}
@@ -72,8 +72,9 @@ def _table(*headings: str) -> Table:
 
 def _models(result: Result, models: list[ModelResult], console: _Console) -> Table:
     cells, axis = table.cells(result, models), table.band_axis(models, pad=0)
+    names = next(iter(cells[0]))
     for row in cells:
-        row["Model"] = shortened(row["Model"], console.width // 3)
+        row[names] = shortened(row[names], console.width // 3)
     widths = {heading: max(len(heading), *(len(row[heading]) for row in cells)) + 2 for heading in cells[0]}
     for heading in _LEAST_NEEDED:
         if console.width - sum(widths.values()) < _NARROWEST_PLOT:
@@ -81,7 +82,7 @@ def _models(result: Result, models: list[ModelResult], console: _Console) -> Tab
     room = min(console.width - sum(widths.values()), _WIDEST_PLOT)
     grid = _table()
     for heading in widths:
-        grid.add_column(heading, justify="left" if heading == "Model" else "right", overflow="fold")
+        grid.add_column(heading, justify="left" if heading == names else "right", overflow="fold")
     if room >= _NARROWEST_PLOT:
         grid.add_column(_scale(axis, room), no_wrap=True)
     for model, row in zip(models, cells, strict=True):

@@ -162,6 +162,7 @@ def test_a_saved_report_fits_a_phone_in_the_dark(visit, tmp_path, models):
     (path := tmp_path / "report.html").write_text(foldwise.report(result), encoding="utf-8")
     page = visit(path.as_uri(), viewport={"width": 360, "height": 640}, color_scheme="dark")
     assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator("#table .scroll").first.evaluate("table => table.scrollWidth <= table.clientWidth")
     assert page.locator("#bands .row > svg").first.bounding_box()["width"] > 300
     ground = "getComputedStyle(document.body).backgroundColor"
     assert page.evaluate(ground) != "rgb(255, 255, 255)"

@@ -64,7 +64,7 @@ def test_bands_are_drawn_to_scale_best_first_with_the_set_marked(higher_is_bette
 
 @pytest.mark.parametrize(
     ("candidate", "headline"),
-    [("good", "Pass: good may replace live"), ("bad", "Fail: bad may not replace live"), ("same", "Inconclusive:")],
+    [("good", "Pass: good may replace live"), ("bad", "Fail: bad should not replace live"), ("same", "Inconclusive:")],
 )
 def test_a_gate_is_the_headline(candidate, headline):
     values = losses([0, -0.3, 0.3])
@@ -182,3 +182,14 @@ def test_the_report_names_no_address_not_even_its_webhook():
 def test_rendering_loads_neither_the_server_nor_the_engine():
     code = "import sys, foldwise_app.report; print({'fastapi', 'numba', 'sqlalchemy'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize(
+    ("cheap", "headline"), [(0, "Any of 2 models could be the best"), (1, "is the cheapest model")]
+)
+def test_the_cheapest_model_is_the_headline_only_if_it_is_not_the_best(cheap, headline):
+    values = losses([0, 0])
+    order = [model.name for model in sorted(foldwise.compare(values).models, key=lambda model: model.gap)]
+    result = foldwise.compare(values, costs=dict.fromkeys(order, 2) | {order[cheap]: 1})
+    assert headline in re.search(r"<h1>(.*)</h1>", render(result), re.S)[1]
+    assert result.summary.startswith(order[cheap])

@@ -31,7 +31,8 @@ def roles(result: Result) -> dict[str, list[str]]:
 def cells(result: Result, models: Sequence[ModelResult]) -> list[dict[str, str]]:
     """For each model, its text by column heading."""
     step = steps(result.models)
-    table = [_cells(model, step[model.name], result.options.get("baseline")) for model in models]
+    first, baseline = "Terms" if result.density else "Model", result.options.get("baseline")
+    table = [{first: printable(model.name), **_cells(model, step[model.name], baseline)} for model in models]
     headings = dict.fromkeys(heading for row in table for heading in row)
     return [{heading: row.get(heading, "") for heading in headings} for row in table]
 
@@ -39,12 +40,11 @@ def cells(result: Result, models: Sequence[ModelResult]) -> list[dict[str, str]]
 def _cells(model: ModelResult, step: float | None, baseline: str | None) -> dict[str, str]:
     ranks = dict.fromkeys([f"{model.rank_lower:,}", f"{model.rank_upper:,}"])
     row = {
-        "Model": printable(model.name),
         "In set": "yes" if model.in_set else "no",
         "Estimate": number(model.estimate, step),
         "Band": f"{number(model.lower, step)} to {number(model.upper, step)}",
         "Gap": number(model.gap, step),
-        "At most": number(model.regret_upper, step),
+        "Gap at most": number(model.regret_upper, step),
         "p-value": p_value(model.p_value),
         "Rank": " to ".join(ranks),
     }

@@ -15,7 +15,7 @@ def summary(result: Result, options: CommonOptions) -> str:
             is_best = result.cheapest is not None and result.cheapest.name == result.best
             sentences.insert(int(is_best), _cheapest(result, options))
         if result.gate:
-            sentences.insert(0, _gate(result, result.gate, confidence))
+            sentences.insert(0, _gate(result, result.gate, options.margin, confidence))
         elif options.baseline is not None and len(result.models) > 1:
             sentences.insert(0, _versus(result, options.baseline))
         if result.segments:
@@ -43,12 +43,14 @@ def _ranking(result: Result, confidence: str) -> str:
     if not rivals:
         others = {1: "the other model", 2: "both other models"}.get(out, f"all {out:,} other models")
         return f"{lead}, and {others} can be ruled out as the best ({confidence})."
-    rest = f"{out:,} of {total:,} models {'is' if out == 1 else 'are'}" if out else "no model is"
-    return f"{lead}, but {listed(rivals)} cannot be ruled out as the best; {rest} ruled out ({confidence})."
+    rest = f"; {out:,} of {total:,} models {'is' if out == 1 else 'are'} ruled out" if out else ""
+    return f"{lead}, but {listed(rivals)} cannot be ruled out as the best{rest} ({confidence})."
 
 
-def _gate(result: Result, gate: Gate, confidence: str) -> str:
+def _gate(result: Result, gate: Gate, asked: float | str, confidence: str) -> str:
     measure, margin = result.reading.measure, f"{gate.margin:.3g}"
+    if isinstance(asked, str):  # In a segment, the percentage is of that segment's baseline.
+        margin = asked if gate.failed_segments else f"{asked} ({margin})"
     too_bad = f"more than {margin} worse" if gate.margin else "worse"
     good = f"better, or less than {margin} worse," if gate.margin else "better"
     against = f"than {gate.baseline} in {measure}"
@@ -85,9 +87,12 @@ def _cheapest(result: Result, options: Options) -> str:
     if cheapest is None:
         return "No model that could be the best was given a cost."
     priced = "" if set(result.confidence_set) <= set(options.costs or ()) else " with a cost"
+    if len(result.confidence_set) == 1:
+        return f"So {cheapest.name} is also the cheapest model that could be the best."
+    also = " also" if cheapest.name == result.best else ""
     loss = f"at most {cheapest.regret_upper:.3g}" if cheapest.regret_upper else "nothing"
     return (
-        f"{cheapest.name} is the cheapest model{priced} that could be the best; "
+        f"{cheapest.name} is{also} the cheapest model{priced} that could be the best; "
         f"choosing it loses {loss} in {result.reading.measure}."
     )
 

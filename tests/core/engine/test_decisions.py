@@ -150,3 +150,13 @@ def test_a_question_that_cannot_be_answered_is_refused_with_its_cause(options, c
     with pytest.raises(foldwise.InputError, match=words) as refusal:
         foldwise.compare(pair(0), models=NAMES, **options)
     assert refusal.value.code == code
+
+
+def test_a_segment_fails_by_the_percentage_and_not_by_the_overall_margin():
+    noise = np.random.default_rng(0).uniform(1, 1.1, (200, 2))
+    small = np.arange(200) < 100
+    losses = np.where(small[:, None], noise * [1, 1.5], noise * [1000, 900])
+    result = gated(losses, segments=np.where(small, "small", "large"), margin="5%", loss="given")
+    assert result.gate.margin > 20
+    assert "more than 5% worse" in result.summary
+    assert "less than 5% (" in gated(noise, margin="5%", loss="given").summary
