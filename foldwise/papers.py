@@ -9,7 +9,7 @@ from foldwise_core.options import DensityOptions, Options
 from foldwise_core.results import Result
 
 
-def density(sample: Any, /, *, progress: Progress | None = None, **options: Any) -> Result:
+def density(sample: Any, *, progress: Progress | None = None, **options: Any) -> Result:
     """Estimate a density by a cosine series, and say which numbers of terms could be the best.
 
     `sample` is a list, an array or a series of numbers in any units, a data frame or a path. The keywords are

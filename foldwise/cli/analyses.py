@@ -88,7 +88,9 @@ def _read(path: str) -> Upload:
     try:
         return Upload(typer.format_filename(path), Path(path).read_bytes())
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.", code="unreadable") from None
+        is_switch = path.lower() in ("true", "false")
+        hint = " A switch takes no value: write it as --test-set, or --no-test-set for false." if is_switch else ""
+        raise InputError(f"{path} cannot be read: {error.strerror}.{hint}", code="unreadable") from None
 
 
 def _analyse(kind: "Kind", uploads: list[Upload], ctx: typer.Context) -> None:

@@ -70,7 +70,7 @@ class Operations:
         return self._computed("comparison", data, given, progress)
 
     @operation
-    def density(self, sample: Any, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+    def density(self, /, sample: Any, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
         """`foldwise.density` on the service."""
         return self._computed("density", sample, given, progress)
 

@@ -3,6 +3,7 @@
 An operation is a generator. It yields what it needs done, and is sent the outcome.
 """
 
+import logging
 import random
 import time
 from collections.abc import Callable, Generator
@@ -23,6 +24,7 @@ Step = httpx.Request | float | Callable[[], Any]
 Steps = Generator[Step, Any, T]
 
 _PASSING = (429, 502, 503, 504)
+_log = logging.getLogger("foldwise.client")
 
 
 def response_to(request: httpx.Request, retries: int) -> Steps[httpx.Response]:
@@ -40,6 +42,9 @@ def response_to(request: httpx.Request, retries: int) -> Steps[httpx.Response]:
         elif attempt >= retries:
             cause = str(outcome) or type(outcome).__name__
             raise ServiceError(f"No answer from {address(request.url)}: {cause}", code="unreachable") from outcome
+        if attempt == 0:  # The retries can take a while, and a wrong address shouldn't look like a slow job.
+            trouble = f"Status {outcome.status_code}" if isinstance(outcome, httpx.Response) else "No answer"
+            _log.warning("%s from %s; trying up to %d more times.", trouble, address(request.url), retries)
         yield _pause(outcome, attempt)
         attempt += 1
 

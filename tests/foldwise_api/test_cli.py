@@ -237,3 +237,13 @@ def test_help_loads_nothing_heavy():
     )
     assert "compare" in done.stdout
     assert not re.search(r"\| +(numpy|pydantic|httpx|polars|fastapi|jinja2)$", done.stderr, re.M)
+
+
+def test_a_switch_given_a_value_is_explained():
+    done = run("compare", EXAMPLE, "--test-set", "true")
+    assert (done.exit_code, "A switch takes no value" in done.stderr) == (2, True)
+
+
+def test_a_densitys_table_lists_terms():
+    done = run("density", "-", "--max-terms", 3, stdin="x\n" + "\n".join(str(k**2) for k in range(50)))
+    assert re.search(r"^Terms +In set", done.stdout, re.M)

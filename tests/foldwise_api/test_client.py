@@ -204,3 +204,17 @@ def test_the_async_client_does_the_same(server):
 def test_methods_keep_their_help(client):
     assert list(inspect.signature(client.wait).parameters) == ["job", "timeout", "progress"]
     assert "result" in client.wait.__doc__
+
+
+def test_the_first_retry_is_announced_without_the_urls_secrets(pauses, caplog):
+    transport = httpx.MockTransport(lambda request: httpx.Response(503))
+    client = foldwise.Client("http://ann:secret@127.0.0.1:1", retries=3, transport=transport)
+    with client, pytest.raises(foldwise.client.ServiceError):
+        client.get("job")
+    assert caplog.messages == ["Status 503 from http://127.0.0.1:1/v1/jobs/job; trying up to 3 more times."]
+
+
+def test_the_sample_may_be_a_keyword_as_in_the_json(server):
+    given = {"sample": np.arange(50.0) ** 2, "max_terms": 3}
+    with foldwise.Client(server.url) as client:
+        assert client.density(**given) == foldwise.density(**given)
