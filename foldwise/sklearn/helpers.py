@@ -14,6 +14,11 @@ from foldwise_core.errors import InputError, suggestion
 from foldwise_core.options import Options
 from foldwise_core.results import Result
 
+_INSTEAD = {
+    **dict.fromkeys(["folds", "fold_column"], "a splitter as cv"),
+    **{f"{role}_column": f"each row's value as {role}s" for role in ("group", "time", "segment", "weight")},
+}
+
 
 def compare(models: Any, X: Any, y: Any = None, **keywords: Any) -> Result:
     """Cross-validate the models, and say which of them could really be the best.
@@ -118,6 +123,8 @@ def stability_refits(
 
 def _parted(models: Any, keywords: dict[str, Any]) -> tuple[Any, Options]:
     """Move the helpers' own keywords out, and check the comparison's options that remain before any fit is spent."""
+    for name in keywords.keys() & _INSTEAD:
+        raise InputError(f"With estimators, pass {_INSTEAD[name]} in place of {name}.", code="invalid_option")
     ours = Keywords.__optional_keys__
     given = {name: keywords.pop(name) for name in list(keywords) if name in ours or name not in Options.model_fields}
     options = Options.parse(keywords)

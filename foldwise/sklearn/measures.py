@@ -127,6 +127,8 @@ def measure_of(estimator: Any, y: Any, search: Any, scoring: Any, asked: Mapping
     assert options.loss is not None
     if y is None and options.loss != "given":
         raise InputError(f"loss={options.loss} needs y.", code="missing_target")
+    if options.loss in losses.OF_NUMBERS and (missing := np.argwhere(~np.isfinite(np.asarray(y, float)))).size:
+        raise InputError(f"Row {missing[0, 0] + 1:,} of y is missing or infinite.", code="missing_values")
     classes = None if options.loss in ("given", *losses.OF_NUMBERS) else np.unique(np.asarray(y))
     positive = _positive(classes, asked.get("positive_class"), options.loss) if options.loss in METRICS else None
     return Measure(options.loss, classes, positive, options.quantile, options.threshold, "balanced" in asked)

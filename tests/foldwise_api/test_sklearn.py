@@ -373,3 +373,16 @@ def test_segments_follow_their_rows(cv):
 def test_leaving_one_group_out_is_refused_for_stability_before_any_fit():
     with pytest.raises(InputError, match="two groups in each fold"):
         helpers.check_stability({"bad": Ridge(-1)}, X, Y, groups=np.arange(60) % 6, cv=selection.LeaveOneGroupOut())
+
+
+@pytest.mark.parametrize(
+    ("y", "keywords", "words"),
+    [
+        (Y, {"folds": np.arange(60) % 3}, "a splitter as cv"),
+        (Y, {"segment_column": "country"}, "each row's value as segments"),
+        (np.r_[Y[:3], np.nan, Y[4:]], {}, "Row 4 of y is missing"),
+    ],
+)
+def test_a_mistake_in_the_call_is_not_blamed_on_a_model(y, keywords, words):
+    with pytest.raises(InputError, match=words):
+        helpers.compare({"bad": Ridge(-1)}, X, y, **keywords)
