@@ -226,8 +226,7 @@ def sheet_of(table: Table, own: dict[str, list[str]], arrays: Mapping[str, Any],
 
 def _classes(target: Target, count: int, given: Any) -> list[str]:
     """The class of each column: as given, or else in sorted order, as scikit-learn has them."""
-    present = columns.labelled(target.column[~target.gaps]).names if target.labels and not target.gaps.all() else []
-    seen = list(dict.fromkeys(map(cells.class_key, present)))
+    seen = target.sorted_classes()
     numbered = [str(index) for index in range(count)]
     if given is not None:
         listing = flat(given, "classes")

@@ -12,6 +12,7 @@ GAPS = frozenset({"", "-", ".", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "
 """How tools write a missing value. "None" is left out, as it is a common class."""
 
 _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
+_WORDS |= dict.fromkeys(("wahr", "vrai", "verdadero"), 1.0) | dict.fromkeys(("falsch", "faux", "falso"), 0.0)
 _WORDS |= {"infinity": math.inf, "-infinity": -math.inf}
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?") for mark in ".,"}
 _GROUPED = {
@@ -19,6 +20,8 @@ _GROUPED = {
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
 }
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
+_CURRENCY = re.compile(r" ?[$€£¥₹] ?")
+_ISO_TIME = re.compile(r"(\d{4}-\d\d-\d\d)[T ](\d\d:\d\d:\d\d)(?:\.0+)?(?:Z| UTC|\+00:00)?")
 _WITH_UNIT = re.compile(r"[^\w\s]{0,2} ?\d+[.,]\d+ ?\D{0,8}")
 
 
@@ -42,7 +45,7 @@ def _number(text: str, mark: Mark) -> float | None:
         return None
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-").replace("\u2019", "'")
-    scale = 1.0
+    text, scale = _CURRENCY.sub("", text, count=1), 1.0
     if text.endswith("%"):
         text, scale = text[:-1].rstrip(), 100.0
     if negative := _NEGATIVE.fullmatch(text):
@@ -63,7 +66,7 @@ def is_long_id(text: str) -> bool:
 
 def is_numeric(text: str) -> bool:
     """Whether the cell is meant as a number, though a unit may keep it from being read."""
-    return number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
+    return bool(_PLAIN["."].fullmatch(text)) or number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
 
 
 def decimal_mark(cells: Iterable[str], default: Mark = ".") -> Mark:
@@ -81,6 +84,12 @@ def spelled(value: object) -> str:
     if isinstance(value, float):
         return "" if math.isnan(value) else repr(float(value) + 0.0).removesuffix(".0")
     return "" if value is None else tidy(str(value))
+
+
+def plain_time(text: str) -> str:
+    """One spelling for the ways in which formats write the same moment."""
+    match = _ISO_TIME.fullmatch(text)
+    return f"{match[1]} {match[2]}".removesuffix(" 00:00:00") if match else text
 
 
 def class_key(text: str) -> str:

@@ -1,5 +1,6 @@
 """A target's classes, and the columns that hold a probability for each."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,7 @@ from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
 from foldwise_core.tables import cells, columns, names
 from foldwise_core.tables.columns import Column, Labels
-from foldwise_core.tables.table import Table, listed, quoted
+from foldwise_core.tables.table import Table, default_names, listed, quoted
 
 MOST_CLASSES = 50_000
 
@@ -50,6 +51,20 @@ class Target:
     def is_binary(self) -> bool:
         return len(self.classes) == 2 or self.classes in (["0"], ["1"])
 
+    @cached_property
+    def _spellings(self) -> dict[str, str]:
+        """R turns the spaces and hyphens of a class into dots when it names a column."""
+        dotted = {re.sub(r"(?<=[^\W\d])[ -]", ".", name): name for name in self.classes}
+        return dotted | dict(zip(self.classes, self.classes, strict=True))
+
+    def class_called(self, text: str) -> str | None:
+        return self._spellings.get(cells.class_key(text))
+
+    def sorted_classes(self) -> list[str]:
+        """In the order of scikit-learn's predict_proba."""
+        found = columns.labelled(self.column[~self.gaps]).names if self.labels and not self.gaps.all() else []
+        return list(dict.fromkeys(map(cells.class_key, found)))
+
     def positive(self, asked: str | None) -> Mask:
         """The rows of the positive class, which goes without saying only for 0/1, -1/1 and false/true."""
         if self.labels is None or (asked is None and len(self.classes) > 2):
@@ -77,15 +92,19 @@ class Target:
         return np.array([name == key for name in self.classes])[self.labels.codes]
 
 
-def class_in(name: str, known: set[str]) -> tuple[str, str] | None:
-    """What comes before the class in a name such as prob.yes, p1 or P(yes), and the class."""
-    name = name[:200].rstrip(")]") if name.count("(") + name.count("[") == 1 and name not in known else name[:200]
+def class_in(name: str, target: Target) -> tuple[str, str] | None:
+    """The rest of a name such as prob.yes, p1, P(yes) or yes_prob, and the class in it."""
+    name = name[:200]
+    if name.count("(") + name.count("[") == 1 and not target.class_called(name):
+        name = name.rstrip(")]")
     for start in range(len(name)):
         before, here = name[start - 1] if start else " ", name[start]
-        if not before.isalnum() or (before.isalpha() and (here.isdigit() or here.isupper() > before.isupper())):
-            key = cells.class_key(name[start:])
-            if key in known:
-                return name[:start], key
+        is_new_word = before.isalpha() and (here.isdigit() or here.isupper() > before.isupper())
+        if (is_new_word or not before.isalnum()) and (key := target.class_called(name[start:])):
+            return name[:start], key
+    for end in reversed(range(1, len(name))):
+        if name[end] in "_ " and (key := target.class_called(name[:end])):
+            return name[end:], key
     return None
 
 
@@ -98,9 +117,11 @@ def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scal
     known = set(target.classes)
     if len(known) > len(numeric):
         return {}
+    if len(known) > 1 and numeric == default_names(len(known)) and _add_up_to_one(table, numeric):  # a bare array
+        return {"": dict(zip(target.sorted_classes(), numeric, strict=True))}
     groups: dict[str, dict[str, str]] = {}
     for name in numeric if known else ():
-        if found := class_in(name, known):
+        if found := class_in(name, target):
             groups.setdefault(found[0], {})[found[1]] = name
     complete = {}
     for stem, group in groups.items():
@@ -125,5 +146,5 @@ def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scal
 
 
 def _add_up_to_one(table: Table, found: Sequence[str]) -> bool:
-    sums = table.take(slice(None, None, table.rows // columns.SAMPLE | 1)).matrix(found).sum(axis=1)
+    sums = table.sample(found).sum(axis=1)
     return bool(np.mean(~(np.abs(sums - 1) > min(0.1, 0.006 * len(found)))) > 0.9)

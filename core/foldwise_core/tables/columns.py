@@ -13,6 +13,7 @@ from foldwise_core.tables import cells
 
 Integers = NDArray[np.integer[Any]]
 SAMPLE = 1000
+PIECE = 2**16
 
 
 @dataclass(frozen=True)
@@ -38,15 +39,28 @@ class Coded(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
+def pieces(length: int, size: int = PIECE) -> list[slice]:
+    """Runs of rows short enough that what is worked out from them stays in the cache."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def looked_up(values: NDArray[Any], codes: Integers) -> NDArray[Any]:
+    """values[codes], in half the time for codes that are narrower than an index."""
+    found = np.empty(len(codes), values.dtype)
+    for piece in pieces(len(codes)):
+        values.take(codes[piece], out=found[piece], mode="wrap")
+    return found
+
+
 def code_type(count: int) -> type[np.integer[Any]]:
     return np.int16 if count < 2**15 - 1 else np.int32
 
 
 def labels_of(codes: Integers, names: Sequence[str]) -> Labels:
     """Labels from names that may repeat. They are sorted, so that no answer hangs on a parser's threads."""
-    distinct = sorted(set(names))
-    position = {name: index for index, name in enumerate(distinct)}
-    return Labels(np.array([position[name] for name in names], code_type(len(distinct)))[codes], distinct)
+    distinct = sorted(dict.fromkeys(names))
+    position = dict(zip(distinct, range(len(distinct)), strict=True))
+    return Labels(looked_up(np.fromiter(map(position.get, names), code_type(len(distinct))), codes), distinct)
 
 
 def constant(name: str, rows: int) -> Labels:
@@ -55,7 +69,8 @@ def constant(name: str, rows: int) -> Labels:
 
 def from_text(codes: Integers, texts: Sequence[str], mark: cells.Mark = ".") -> Column:
     """Numbers if every text is a number or a gap, and labels otherwise."""
-    names = [cells.tidy(text) for text in texts]
+    whole = "".join(texts)
+    names = list(map(str.strip if whole.isascii() and "\0" not in whole else cells.tidy, texts))
     mark = cells.decimal_mark(names[:SAMPLE], mark)
     values = []
     for name in names:
@@ -63,7 +78,9 @@ def from_text(codes: Integers, texts: Sequence[str], mark: cells.Mark = ".") -> 
         if value is None or cells.is_long_id(name):
             return labels_of(codes, names)
         values.append(value)
-    return np.array(values, np.float64)[codes]
+    # 1.1 and 1.10, or 01 and 1, in one column are two ids or versions.
+    digits = {name.removesuffix(".0"): value for name, value in zip(names, values, strict=True) if name[:1].isdigit()}
+    return labels_of(codes, names) if len(set(digits.values())) < len(digits) else np.array(values, np.float64)[codes]
 
 
 def from_values(values: Sequence[Any] | NDArray[Any]) -> Column:
@@ -118,8 +135,10 @@ def sample(column: Column) -> Column:
 def gaps(column: Column, spellings: Iterable[str] = cells.GAPS) -> Mask:
     if not isinstance(column, Labels):
         return ~np.isfinite(column)
-    empty = np.fromiter(map(frozenset(spellings).__contains__, column.names), bool, len(column.names))
-    return empty[column.codes] if empty.any() else np.zeros(len(column), bool)
+    wanted = frozenset(spellings)
+    if wanted.isdisjoint(column.names):
+        return np.zeros(len(column), bool)
+    return np.array([name in wanted for name in column.names])[column.codes]
 
 
 def is_numeric(column: Column) -> bool:
@@ -149,12 +168,18 @@ def is_constant(column: Column) -> bool:
     )
 
 
+def is_balanced(column: Column) -> bool:
+    """Whether it cuts the rows into a few parts of one size, as folds and the models of a long table do."""
+    sizes = np.bincount(coded(column).codes)
+    return bool(len(sizes) > 1 and sizes.min() >= 5 and np.ptp(sizes) <= 1)
+
+
 def coded(column: Column | Integers) -> Coded:
     """In ascending order for numbers. Small whole numbers, the usual case, need no sort."""
     values = column.codes if isinstance(column, Labels) else column
     low, high = values.min().item(), values.max().item()
     if -(2**31) < low <= high < min(2**31, low + 4 * len(values) + 1024):
-        whole = values.astype(np.int32, copy=False)
+        whole: NDArray[Any] = values if values.dtype == np.int16 and not low else values.astype(np.int32, copy=False)
         if values.dtype.kind != "f" or np.array_equal(whole, values):
             return _compacted(whole - int(low) if low else whole, int(high - low) + 1)
     distinct, codes = np.unique(values, return_inverse=True)
@@ -163,9 +188,11 @@ def coded(column: Column | Integers) -> Coded:
 
 def _compacted(codes: Integers, span: int) -> Coded:
     used = np.zeros(span, bool)
-    used[codes] = True
-    count = int(np.count_nonzero(used))
-    return Coded(codes if count == span else (np.cumsum(used, dtype=np.int32) - 1)[codes], count)
+    for piece in pieces(len(codes), max(span, PIECE)):
+        used[codes[piece]] = True
+        if used.all():
+            return Coded(codes, span)
+    return Coded(looked_up(np.cumsum(used, dtype=np.int32) - 1, codes), int(np.count_nonzero(used)))
 
 
 def combined(parts: Iterable[Coded]) -> Coded:
@@ -182,7 +209,10 @@ def combined(parts: Iterable[Coded]) -> Coded:
 def first_rows(codes: Integers, count: int) -> Integers:
     """Where each code first occurs."""
     first = np.full(count, len(codes), np.int32)
-    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.int32))
+    for piece in pieces(len(codes), max(count, PIECE)):
+        np.minimum.at(first, codes[piece], np.arange(piece.start, piece.stop, dtype=np.int32))
+        if first.max() < len(codes):
+            break
     return first
 
 
@@ -203,4 +233,4 @@ def stacked(columns: Sequence[Column]) -> Column:
     parts = [column if isinstance(column, Labels) else labelled(column) for column in columns]
     starts = np.cumsum([0, *(len(part.names) for part in parts)])
     codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-    return labels_of(codes, [name for part in parts for name in part.names])
+    return labels_of(codes, [cells.plain_time(name) for part in parts for name in part.names])

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
@@ -11,13 +12,16 @@ import polars as pl
 
 from foldwise_core.errors import InputError
 from foldwise_core.tables import cells, frames
+from foldwise_core.tables.columns import numbers
 from foldwise_core.tables.header import Record, find_header, typical
+from foldwise_core.tables.names import is_key
 from foldwise_core.tables.table import Budget, Table
 
 SEPARATORS = ",\t;| "
 ONE_COLUMN = "\x1f"
 HEAD_LINES, HEAD_BYTES = 80, 2**16
 BATCH_CELLS = 2**20
+_WHOLE = re.compile(r"0|[1-9]\d{0,14}")
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole prompt
 
@@ -36,9 +40,16 @@ def read_delimited(content: bytes, budget: Budget) -> Table:
         raise InputError("The file is empty. Send one row for each example.", code="empty")
     header = find_header(records)
     body = typical(records[header.start :])
-    mark = cells.decimal_mark((cell for row in body for cell in row[:50]), "," if separator == ";" else ".")
+    mark = cells.decimal_mark(
+        (cell for row in records[header.start :] for cell in row[:50]), "," if separator == ";" else "."
+    )
     skip = ends[header.start - 1] if header.start else 0
-    numeric = [all(_is_float(row, index, mark) for row in body[-3:]) for index in range(len(header.names))]
+    numeric = [
+        all(_WHOLE.fullmatch("".join(row[index : index + 1])) for row in records[header.start :] if any(row))
+        if is_key(name)
+        else all(_is_float(row, index, mark) for row in body[-3:])
+        for index, name in enumerate(header.names)
+    ]
     return header.described(_parsed(content, separator, skip, header.names, numeric, mark, budget))
 
 
@@ -68,7 +79,7 @@ def _records(lines: Sequence[str], separator: str) -> tuple[list[Record], list[i
             break
         plain[index] = line[2:]  # numpy.savetxt's header; other comments pass as titles
     reader = csv.reader(plain, delimiter=separator, skipinitialspace=separator == " ")
-    read = [([cell.strip() for cell in record], reader.line_num) for record in reader]
+    read = [(list(map(str.strip, record)), reader.line_num) for record in reader]
     return [record for record, _ in read], [end for _, end in read]
 
 
@@ -137,14 +148,13 @@ def _parsed(
         raise _malformed(content, separator, skip, len(names))
     # Where the mark is a comma, Polars would read the 1.234 that means 1234 as a fraction.
     if mark == "." or not re.search(rb"\d\.\d{3}", content):
-        schema = {
-            name: pl.Float64() if flag else frames.categories() for name, flag in zip(names, numeric, strict=True)
-        }
+        schema = {name: pl.Float64() if flag else pl.String() for name, flag in zip(names, numeric, strict=True)}
         gaps = {name: "NA" for name, flag in zip(names, numeric, strict=True) if flag} if b"N" in content else None
-        try:
-            return frames.from_batches(batches(schema=schema, null_values=gaps), schema, rows, mark)
-        except pl.exceptions.ComputeError:
-            pass  # some cell is no plain number
+        with suppress(pl.exceptions.ComputeError):  # some cell is no plain number
+            table = frames.from_batches(batches(schema=schema, null_values=gaps), schema, rows, mark)
+            keys = [table[name] for name, flag in zip(names, numeric, strict=True) if flag and is_key(name)]
+            if not any((numbers(each) >= 2.0**53).any() for each in keys):  # a float would have lost digits
+                return table
     try:
         return frames.from_polars(pl.concat(batches(schema=as_text)), mark)
     except (pl.exceptions.ComputeError, pl.exceptions.SchemaError):

@@ -90,15 +90,16 @@ class Rows:
 def _agreed(column: Column, rows: columns.Integers, count: int, role: Role, name: str, key: Key) -> Column:
     values = column.codes if isinstance(column, Labels) else column
     found: NDArray[Any] = np.full(count, len(column.names) if isinstance(column, Labels) else np.nan, values.dtype)
-    found[rows] = values
+    for piece in columns.pieces(len(rows)):
+        found.put(rows[piece], values[piece])
     per_row = Labels(found, [*column.names, ""]) if isinstance(column, Labels) else found
-    for start in range(0, len(rows), 2**18):  # in pieces that stay in the cache
-        own, shared = values[start : start + 2**18], found[rows[start : start + 2**18]]
+    for piece in columns.pieces(len(rows)):
+        own, shared = values[piece], found.take(rows[piece])
         differ = own != shared
         if differ.any() and role in ("target", "weight") and not isinstance(column, Labels):
             differ &= np.abs(own - shared) > 1e-4 * np.abs(own) + 1e-3 * np.std(own)  # tools round on saving
         if differ.any():
-            line = start + int(differ.argmax())
+            line = piece.start + int(differ.argmax())
             both = f"{quoted(columns.cell(column, line))} and {quoted(columns.cell(per_row, rows[line]))}"
             place = key.describe(int((key.rows.codes == rows[line]).argmax())) if key.rows else ""
             remedy = (

@@ -12,6 +12,10 @@ from foldwise_core.tables.columns import Labels
 from foldwise_core.tables.sheets import Sheet
 from foldwise_core.tables.table import listed, quoted
 
+_UNTELLING = {"value", "model1", "0", "x", "v1"}
+"""What melt, a file with no header, a pandas series and an R vector call their one column."""
+_LOSSES = {"squared", "absolute", "pinball", "hinge", "zeroone", "bce", "ce"}
+"""In a wide table these may name models."""
 _MEASURES = dict.fromkeys(("acc", "accuracy", "correct", "iscorrect"), "accuracy")
 
 
@@ -20,20 +24,26 @@ def direction(sheets: Sequence[Sheet], values: Floats, options: Options) -> tupl
     if all(sheet.outputs.trusted for sheet in sheets):
         return bool(options.higher_is_better), "score" if options.higher_is_better else "loss"
     said = list(dict.fromkeys(name for sheet in sheets for name in sheet.value_names))
-    senses = set(map(names.sense_of, said))
+    senses = {"loss" if len(said) == 1 and names.key(name) in _LOSSES else names.sense_of(name) for name in said}
     higher = options.higher_is_better
     if options.loss is None and higher is None:
         _check_unsigned(sheets)
     if higher is None and senses in ({"loss"}, {"score"}):
         higher = senses == {"score"}
     elif higher is None:
-        is_measure = len(said) == 1 and values.shape[1] > 1 and names.key(said[0]) not in ("value", "model1")
+        is_measure = len(said) == 1 and values.shape[1] > 1 and names.key(said[0]) not in _UNTELLING
         if is_measure or senses == {"either"} or (None not in senses and "score" in senses):
             raise _which_way(f"{listed(said, 3)} could be a loss or a score")
+        heading = f"{sheets[0].table.title} {sheets[0].table.model or ''}".strip()
+        if options.loss is None and len(sheets) == 1 and names.sense_of(heading) == "score":
+            raise _which_way(f"The table is called {quoted(heading)}, but its columns don't say what they hold")
         some = values[:: len(values) // columns.SAMPLE | 1, :: values.shape[1] // 30 | 1]
         if ((some == 0) | (some == 1)).all():
             if ((values == 0) | (values == 1)).all() and values.mean(axis=0).max() >= 0.5 and options.loss is None:
-                raise _which_way("The values are 0 or 1, often 1, and no name says whether 1 is an error or a success")
+                raise _which_way(
+                    "The values are 0 or 1, often 1, and no name says whether 1 is an error or a success (if they are "
+                    "predicted classes, name the true ones with target_column)"
+                )
         elif options.loss is None:
             _check_like_losses(sheets, some, said)
     return bool(higher), _measure(said, bool(higher))
@@ -77,17 +87,23 @@ def _check_like_losses(sheets: Sequence[Sheet], some: Floats, said: Sequence[str
     varied = some[:, np.ptp(some, axis=0) > 0]
     if varied.shape[1] < 2:
         return
-    near_zero = some.min() >= 0 and bool((varied.min(axis=0) <= 0.1 * varied.mean(axis=0)).any())
-    agree = (np.floor(varied) == varied).all() and np.mean(varied[:, 1:] == varied[:, :1]) > 0.5
-    is_mostly_zero = np.mean(varied == 0) > 0.5
-    together = np.corrcoef(varied / np.abs(varied).max(axis=0), rowvar=False)[np.triu_indices(varied.shape[1], 1)]
-    if np.median(together) > 0.5 and (not near_zero or (agree and not is_mostly_zero)):
+    means = varied.mean(axis=0)
+    is_near_zero = varied.min(axis=0) <= 0.1 * means
+    # A target may reach zero too, but its predictions have its mean and stay closer to it.
+    is_shrunk = is_near_zero.sum() == 1 and is_near_zero[varied.std(axis=0).argmax()] and np.ptp(means) < 0.1 * means[0]
+    near_zero = some.min() >= 0 and is_near_zero.any() and not (is_shrunk and some.max() > 1)
+    are_classes = np.mean(varied[:, 1:] == varied[:, :1]) > 0.5 >= np.mean(varied == 0) and not (varied % 1).any()
+    if (not near_zero or are_classes) and _median_correlation(varied) > 0.5:
         others = [name for name in sheets[0].roles["ignored"] if name not in said]
         raise _unnamed_target(
             "The columns track one another and don't look like losses", [*said, *others] if len(said) > 1 else others
         )
-    if some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
+    if sheets[0].roles["ignored"] and some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
         raise _unnamed_target(f"The values could be probabilities of the two classes in {listed(classes)}", classes)
+
+
+def _median_correlation(some: Floats) -> float:
+    return float(np.median(np.corrcoef(some / np.abs(some).max(axis=0), rowvar=False)[np.triu_indices(len(some.T), 1)]))
 
 
 def _two_classes(sheet: Sheet) -> list[str]:

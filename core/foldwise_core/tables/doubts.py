@@ -1,42 +1,15 @@
 """The questions that a careful person would ask about a table's columns before trusting a guess."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
-
-import numpy as np
 
 from foldwise_core.errors import InputError
 from foldwise_core.options import Options
 from foldwise_core.tables import columns, names
 from foldwise_core.tables.classes import Target
-from foldwise_core.tables.columns import Column, Labels, is_constant, is_numeric
-from foldwise_core.tables.roles import Roles, is_counter
+from foldwise_core.tables.columns import Column, Labels, is_numeric
+from foldwise_core.tables.roles import Roles
 from foldwise_core.tables.table import listed, quoted
-
-_INTERVAL = re.compile(r"(.+?)(?:-(?:lo|hi)-[\d.]+|[-_. ](?:lower|upper|lwr|upr|lo|hi|std|sd)(?:[-_.]?[\d.]+)?)", re.I)
-
-
-def without_intervals(found: Sequence[str]) -> list[str]:
-    """Naive-lo-90 and yhat_upper are no models, if Naive and yhat are there."""
-    known = set(found)
-    return [name for name in found if not ((match := _INTERVAL.fullmatch(name[:200])) and match[1] in known)]
-
-
-def _whole(roles: Roles, found: Sequence[str]) -> list[str]:
-    """The columns that hold whole numbers only. Their first rows rule out most at once."""
-    for rows in (slice(8), slice(None, None, roles.table.rows // columns.SAMPLE | 1)):
-        if found:
-            values = roles.table.take(rows).matrix(found)
-            fractional = np.count_nonzero(np.floor(values) < values, axis=0).tolist()
-            found = [name for name, flag in zip(found, fractional, strict=True) if not flag]
-    return list(found)
-
-
-def without_counters(roles: Roles, found: list[str]) -> list[str]:
-    counters = {name for name in _whole(roles, found) if is_counter(roles.table[name])}
-    roles.add("index", *(name for name in found if name in counters))
-    return [name for name in found if name not in counters]
 
 
 def is_signed(name: str, column: Column) -> bool:
@@ -62,7 +35,8 @@ def check_one_kind(found: Sequence[str], options: Options) -> None:
         or (options.higher_is_better is None and names.terms(name) & names.PLAIN_SCORES)
         for name in marked
     )
-    if count < len(found) and (is_plain or (count > 1 and 2 * count >= len(found))):
+    is_tagged = any(all(tag in names.words(name) for name in alike) for tag in ("loss", "pred", "prediction"))
+    if count < len(found) and (is_plain or (count > 1 and (is_tagged or 2 * count >= len(found)))):
         raise which_models(alike, found)
 
 
@@ -78,31 +52,20 @@ def which_models(some: Sequence[str], others: Sequence[str]) -> InputError:
     )
 
 
-def check_odd_columns(roles: Roles, found: Sequence[str], target: Target | None, options: Options) -> None:
-    """Whole numbers among fractions, or counts among zeros and ones, are likely a fold or a target by another name."""
-    whole = [name for name in _whole(roles, found) if not is_constant(roles.table[name])]
-    if not whole or (target is not None and target.gaps.all()):
+def check_one_model(roles: Roles, value: str) -> None:
+    """A long table whose model column has an unfamiliar name must not pass for many rows of one model."""
+    table = roles.table
+    if any(columns.coded(table[name]).count == table.rows for name in roles["id"] + roles["time"]):
         return
-    some = roles.table.take(slice(None, None, roles.table.rows // columns.SAMPLE | 1)).matrix(whole)
-    low, high = np.fmin.reduce(some), np.fmax.reduce(some)
-    binary = (low >= 0) & (high <= 1)
-    if len(whole) == len(found):
-        odd = ~binary & (2 * binary.sum() > len(found))
-    else:
-        odd = ~binary if options.higher_is_better is not None or 2 * binary.sum() > len(found) else np.isfinite(low)
-    if target is not None and target.numbers is not None:  # a nearest neighbour predicts values of the target
-        truth = np.nan_to_num(columns.numbers(columns.sample(target.numbers)))
-        slack = 0 if target.is_binary else truth.std()
-        tracks = np.abs(np.nan_to_num(some).mean(axis=0) - truth.mean()) <= truth.std()
-        odd &= ~((low >= truth.min() - slack) & (high <= truth.max() + slack) & (tracks | target.is_binary))
-    if strange := [name for name, flag in zip(whole, odd, strict=True) if flag and not names.sense_of(name)]:
-        could_be = "fold_column, group_column" if target else "target_column, fold_column, group_column"
+    spare = [name for name in roles.rest()[:20] if name != value and names.key(name) not in names.CHOICES]
+    if found := [name for name in spare if columns.is_balanced(table[name])]:
         raise InputError(
-            f"Unlike the other columns, {listed(strange)} holds whole numbers, so it may be no model. Say what it is "
-            f"with {could_be} or ignore_columns, or name the models with model_columns.",
-            code="odd_column",
-            option="ignore_columns" if target else "target_column",
-            choices=strange[:100],
+            f"{quoted(found[0])} cuts the lines into equal parts ({listed(columns.labelled(table[found[0]]).names, 4)}"
+            f"). If those are models, pass model_column={found[0]}; if not, say what it is with fold_column, "
+            "repeat_column, group_column or ignore_columns.",
+            code="ambiguous_model",
+            option="model_column",
+            choices=found,
         )
 
 
@@ -111,17 +74,13 @@ def check_unmatched_classes(roles: Roles, used: Sequence[str], options: Options)
     unused = [name for name in roles.rest() if name not in used and names.words(name)]
     unused = [name for name in unused if names.words(name)[0] in names.PROBABILITIES and is_numeric(roles.table[name])]
     if len(unused) > 1 and options.value_column is None and options.loss is None:
-        raise _unmatched(unused)
-
-
-def _unmatched(found: Sequence[str]) -> InputError:
-    return InputError(
-        f"{listed(found)} look like class probabilities, but are not named after the target's classes. Rename them, "
-        "or pass value_column and positive_class.",
-        code="unmatched_classes",
-        option="value_column",
-        choices=found[:100],
-    )
+        raise InputError(
+            f"{listed(unused)} look like class probabilities, but are not named after the target's classes. Rename "
+            "them, or pass value_column and positive_class.",
+            code="unmatched_classes",
+            option="value_column",
+            choices=unused[:100],
+        )
 
 
 def other_labels(name: str, column: Column, target: Target) -> InputError:

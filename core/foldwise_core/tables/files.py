@@ -21,20 +21,9 @@ _LOG = re.compile(r"samples_(.+)_(\d{4}-\d\d-\d\dT[\d.:-]+)")
 _JOINED_ON: tuple[Role, ...] = ("id", "series", "task", "time")
 _NUMBERING: tuple[Role, ...] = ("id", "index")
 _GENERIC = {"result", "results", "output", "outputs", "submission", "eval", "samples", "test", "data", "holdout", "cv"}
-_LABELS = {
-    "labels",
-    "label",
-    "truth",
-    "groundtruth",
-    "ytrue",
-    "y",
-    "target",
-    "targets",
-    "actuals",
-    "solution",
-    "gold",
-    "ytest",
-}
+_LABELS = re.compile(
+    r"(test|true|val|valid|holdout|eval)?(labels?|(ground)?truth|y|targets?|actuals|solution|gold)(true|test|val)?"
+)
 
 
 def _split(path: str) -> tuple[list[str], str]:
@@ -114,7 +103,7 @@ def _with_part(table: Table, role: Role, value: str) -> Table:
 def labels_among(tables: Sequence[Table], options: Options) -> list[Table]:
     """The one file that holds the truth, by its name or for having nothing else, though it came as a model's."""
     unnamed = [table for table in tables if not table.is_named]
-    found = [table for table in unnamed if names.key(_split(table.name)[1]) in _LABELS]
+    found = [table for table in unnamed if _LABELS.fullmatch(names.key(_split(table.name)[1]))]
     if not found:
         narrow = [roles_of(table, options) for table in unnamed if len(table.columns) < 10]
         found = [roles.table for roles in narrow if roles["target"] and not roles.rest() and not roles["value"]]
@@ -124,10 +113,11 @@ def labels_among(tables: Sequence[Table], options: Options) -> list[Table]:
 def with_labels(table: Table, labels: Table, options: Options) -> Table:
     """The table with the labels' columns. Only those with a role, or named by an option, are used."""
     own, theirs = roles_of(table, options), roles_of(labels, options)
-    targets = theirs["target"] or theirs.rest()
+    pairs = _join_columns(own, theirs)
+    spare = [name for name in theirs.rest() if (name, name) not in pairs]
+    targets = theirs["target"] or [name for name in spare if name in table.columns] or spare
     if len(targets) > 1:
         raise which("target", targets)
-    pairs = _join_columns(own, theirs)
     if pairs:
         rows = _matches(table, labels, pairs)
     elif labels.rows == table.rows:
@@ -169,13 +159,22 @@ def _join_columns(own: Roles, theirs: Roles) -> list[tuple[str, str]]:
     for role in _NUMBERING:
         if not pairs and len(own[role]) == len(theirs[role]) == 1:
             pairs = [(own[role][0], theirs[role][0])]
-    if not pairs and own["id"] and theirs["id"]:
+    pairs = pairs or [(name, name) for name in theirs.rest() if _is_shared_id(own, theirs, name)][:1]
+    mine, others = (each["id"] or each.shuffled_indexes() for each in (own, theirs))
+    if not pairs and mine and others:
         raise InputError(
-            f"The labels have {listed(theirs['id'])} and the predictions {listed(own['id'])}. Give the id the same "
-            "name in both.",
+            f"The labels have {listed(others)} and the predictions {listed(mine)}. Give the id the same name in both.",
             code="no_common_id",
         )
     return pairs
+
+
+def _is_shared_id(own: Roles, theirs: Roles, name: str) -> bool:
+    """Whether a column with an unfamiliar name tells the labels' rows apart, and the predictions have its values."""
+    if name not in own.table.columns or len(theirs["target"] + theirs.rest()) < 2:
+        return False
+    column = theirs.table[name]
+    return coded(column).count == len(column) >= 0.8 * coded(stacked([column, own.table[name]])).count
 
 
 def _matches(table: Table, labels: Table, pairs: Sequence[tuple[str, str]]) -> columns.Integers:

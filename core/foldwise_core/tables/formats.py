@@ -1,6 +1,5 @@
 """Bytes to a table or a body. The content tells the format, whatever the file is called."""
 
-import codecs
 import gzip
 import io
 import math
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from foldwise_core.errors import InputError
 from foldwise_core.tables import cells
+from foldwise_core.tables.arrays import ARRAYS
 from foldwise_core.tables.columns import from_values
 from foldwise_core.tables.documents import Body, decoded, read_json
 from foldwise_core.tables.table import UNNAMED, Budget, Table, column_names
@@ -27,6 +27,7 @@ _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
     rb"\xd0\xcf\x11\xe0": "an old or encrypted Excel workbook",
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|\x1f\x8b": "compressed, and not just once with gzip",
+    rb"(?i)(%[^\n]*\n|\s)*+@relation\s": "an ARFF file",
     rb"\x89HDF|\x89PNG|%PDF|RD[XA]\d\n|X\n\0\0|FEA1|SQLite format": "in a format that is not read",
 }
 _FORMATS = "Send CSV, xlsx, Parquet, Arrow, JSON, .npy or .npz."
@@ -83,14 +84,11 @@ def _with_line_feeds(text: bytes) -> bytes:
 
 
 def _utf8(content: bytes) -> bytes:
-    if content.isascii() and b"\0" not in content[:4]:
+    if content.isascii() and b"\0" not in content[:4]:  # it is UTF-8 already, and a copy would cost its size again
         return content
     from charset_normalizer import from_bytes
 
-    text = from_bytes(content, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if text is None:
-        raise ValueError("it is not text")
-    return (content if text.encoding == "utf_8" else str(text).encode()).removeprefix(codecs.BOM_UTF8)
+    return str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf).best()).encode()
 
 
 def _array(content: bytes, budget: Budget) -> NDArray[Any]:
@@ -127,7 +125,8 @@ def _from_archive(content: bytes, budget: Budget) -> Table | Body:
     arrays = {name.removesuffix(".npy"): _array(member, budget) for name, member in members.items()}
     if manifest is not None:
         return dict(_restored(decoded(manifest, budget), arrays))
-    if not arrays.keys().isdisjoint({"losses", "predictions", "sample"}):
+    is_body = not any(each.ndim == 1 and name not in ARRAYS for name, each in arrays.items())
+    if "sample" in arrays or (is_body and arrays.keys() & {"losses", "predictions"}):
         return {name: array if array.ndim else array.item() for name, array in arrays.items()}
     return {"losses": arrays.popitem()[1]} if [each.ndim for each in arrays.values()] == [2] else _from_arrays(arrays)
 
@@ -141,6 +140,16 @@ def _restored(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
 
 
 def _from_arrays(arrays: dict[str, NDArray[Any]]) -> Table:
-    if len({array.shape for array in arrays.values()}) != 1 or any(array.ndim != 1 for array in arrays.values()):
+    """A matrix gives a column for each of its own, named by a list of as many texts if there is one."""
+    rows = max((len(each) for each in arrays.values() if each.ndim), default=0)
+    lists = {name: each for name, each in arrays.items() if each.ndim == 1 and each.dtype.kind == "U"}
+    headers = {len(each): name for name, each in lists.items() if len(each) < rows}
+    found = dict(arrays)
+    for name, each in arrays.items():
+        if each.ndim == 2:
+            width = found.pop(name).shape[1]
+            header = found.pop(headers.pop(width)) if width in headers else [f"{name}_{at}" for at in range(width)]
+            found |= zip(column_names([*found, *header])[len(found) :], each.T, strict=True)
+    if {each.shape for each in found.values()} != {(rows,)}:
         raise ValueError("its arrays are neither columns of one length nor named losses, or y_true and predictions")
-    return Table.of(dict(zip(column_names(arrays), map(from_values, arrays.values()), strict=True)))
+    return Table.of(dict(zip(column_names(found), map(from_values, found.values()), strict=True)))

@@ -7,7 +7,8 @@ import numpy as np
 import polars as pl
 
 from foldwise_core.tables import cells
-from foldwise_core.tables.columns import Column, Labels, constant, from_text
+from foldwise_core.tables.columns import Column, Integers, Labels, constant, from_text
+from foldwise_core.tables.names import is_key
 from foldwise_core.tables.table import Table, column_names
 
 
@@ -22,7 +23,7 @@ def panics_as_errors() -> Iterator[None]:
         raise ValueError("it is damaged") from None
 
 
-def categories() -> pl.Categorical:
+def _categories() -> pl.Categorical:
     """A type for one column of one file; the default one would keep every user's labels for good."""
     return pl.Categorical(pl.Categories.random())
 
@@ -30,31 +31,38 @@ def categories() -> pl.Categorical:
 def from_batches(
     batches: Iterable[pl.DataFrame], schema: Mapping[str, pl.DataType], most_rows: int, mark: cells.Mark
 ) -> Table:
-    """Floats and categories go straight to their place, so a large file is never held twice."""
+    """Floats and the codes of texts go straight to their place, so a large file is never held twice."""
     # Polars forgets a type's categories once no series has that type, so an empty one is held throughout.
-    texts = {name: pl.Series(dtype=kind) for name, kind in schema.items() if isinstance(kind, pl.Categorical)}
+    texts = {name: pl.Series(dtype=_categories()) for name, kind in schema.items() if isinstance(kind, pl.String)}
     block = np.empty((most_rows, len(schema) - len(texts)), order="F")
     codes = {name: np.empty(most_rows, np.int32) for name in texts}
     rows = 0
     for batch in batches:
         place = slice(rows, rows + batch.height)
-        for name in texts:
-            codes[name][place] = batch.drop_in_place(name).to_physical().cast(pl.Int32).fill_null(-1).to_numpy()
+        # With many distinct ids, a cast is several times faster than having the parser make the categories.
+        for name, empty in texts.items():
+            codes[name][place] = _codes(batch.drop_in_place(name).cast(empty.dtype))
         if block.size:
             block[place] = batch.to_numpy()
         rows = place.stop
     slots = iter(range(len(schema)))
     columns: dict[str, Column | int] = {
-        name: from_text(codes.pop(name)[:rows], _names(texts[name]), mark) if name in texts else next(slots)
+        name: _column(codes.pop(name)[:rows], texts[name].dtype, mark) if name in texts else next(slots)
         for name in schema
     }
     return Table(columns, block[:rows])
 
 
-def _names(series: pl.Series) -> list[str]:
-    """The last name is that of code -1, an empty cell."""
-    assert isinstance(series.dtype, pl.Categorical)
-    return [*(name or "" for name in series.dtype.categories), ""]
+def _codes(series: pl.Series) -> Integers:
+    """-1 for an empty cell."""
+    codes = series.to_physical()
+    return codes.cast(pl.Int32).fill_null(-1).to_numpy() if codes.has_nulls() else codes.to_numpy().view(np.int32)
+
+
+def _column(codes: Integers, kind: pl.DataType, mark: cells.Mark) -> Column:
+    every = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32))
+    texts = every.cat.to(kind).cast(pl.String).to_list()
+    return from_text(codes, [*texts, ""] if codes.min(initial=0) < 0 else texts, mark)
 
 
 def from_polars(frame: pl.DataFrame, mark: cells.Mark = ".") -> Table:
@@ -64,13 +72,13 @@ def from_polars(frame: pl.DataFrame, mark: cells.Mark = ".") -> Table:
     block = pl.DataFrame(floats).to_numpy() if floats else np.empty((frame.height, 0))
     slots = iter(range(len(floats)))
     columns = {
-        name: next(slots) if kind.is_float() else column_of(each, mark)
+        name: next(slots) if kind.is_float() else column_of(each, mark, is_key=is_key(name))
         for name, each, kind in zip(names, series, frame.dtypes, strict=True)
     }
     return Table(columns, block.astype(np.float64, copy=False))
 
 
-def column_of(series: pl.Series, mark: cells.Mark = ".") -> Column:
+def column_of(series: pl.Series, mark: cells.Mark = ".", *, is_key: bool = False) -> Column:
     kind = series.dtype
     if kind.is_nested() or kind in (pl.Binary, pl.Object):
         return constant("(nested)", len(series))
@@ -79,11 +87,11 @@ def column_of(series: pl.Series, mark: cells.Mark = ".") -> Column:
     if kind.is_temporal() and kind != pl.Duration:
         distinct = series.unique().sort()
         return from_text(distinct.search_sorted(series).to_numpy(), distinct.cast(pl.String).fill_null("").to_list())
-    floats = _floats(series, mark)
+    floats = None if is_key and kind == pl.String else _floats(series, mark)
     if floats is not None:
         return floats.to_numpy()
-    coded = series.cast(pl.String).cast(categories())
-    return from_text(coded.to_physical().cast(pl.Int32).fill_null(-1).to_numpy(), _names(coded), mark)
+    coded = series.cast(pl.String).cast(_categories())
+    return _column(_codes(coded), coded.dtype, mark)
 
 
 def _floats(series: pl.Series, mark: cells.Mark) -> pl.Series | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from foldwise_core.errors import InputError
 from foldwise_core.tables import cells, names
@@ -17,12 +17,13 @@ class Header:
     names: list[str]
     start: int
     """The first record of data."""
-    skipped: int
+    above: Sequence[Record]
     found: bool
 
     def described(self, table: Table) -> Table:
-        if self.skipped:
-            table = table.noting(f"Skipped {counted(self.skipped, 'line')} above the table.")
+        if skipped := [record for record in self.above if any(record)]:
+            title = " ".join(filter(None, skipped[0]))
+            table = replace(table, title=title).noting(f"Skipped {counted(len(skipped), 'line')} above the table.")
         return table if self.found else table.noting("There is no header, so the columns are numbered.")
 
 
@@ -49,7 +50,7 @@ def find_header(records: Sequence[Record]) -> Header:
         while first and _has_only_numbers(records[first - 1], numeric):
             first -= 1
         if not first or 2 * _filled(records[first - 1]) < max(filled, 3):
-            return Header(default_names(width), first, sum(map(any, records[:first])), found=False)
+            return Header(default_names(width), first, records[:first], found=False)
         first -= 1
     start = next((index for index in range(first + 1, len(records)) if any(records[index])), 0)
     if not start:
@@ -57,7 +58,7 @@ def find_header(records: Sequence[Record]) -> Header:
     header = [*records[first], *[""] * (width - len(records[first]))]
     if len(records[first]) == width - 1 and _are_row_names(body):
         header = ["", *records[first]]  # R's write.table
-    return Header(column_names(header), start, sum(map(any, records[:first])), found=True)
+    return Header(column_names(header), start, records[:first], found=True)
 
 
 def _filled(record: Record) -> int:
@@ -87,7 +88,7 @@ def _has_only_numbers(record: Record, numeric: Sequence[int]) -> bool:
 def _after_preamble(records: Sequence[Record], numeric: Sequence[int], enough: int) -> int:
     """Titles and metadata can be as wide as a narrow table. A blank line and then a header end them."""
     start = 0
-    for index, record in enumerate(records[1:20], 1):
+    for index, record in () if all(map(any, records[:19])) else enumerate(records[1:20], 1):
         if index > 2 and all(_has_only_numbers(each, numeric) for each in records[index - 3 : index]):
             break
         if not any(records[index - 1]) and _named(record) >= enough and 2 * _texts(record, numeric) > len(numeric):
@@ -97,10 +98,10 @@ def _after_preamble(records: Sequence[Record], numeric: Sequence[int], enough: i
 
 def _is_title(records: Sequence[Record], index: int, numeric: Sequence[int]) -> bool:
     """Whether a fuller row of nothing but names follows this one."""
-    if index + 2 >= len(records) or not numeric or _has_only_numbers(records[index], numeric):
+    if index + 2 >= len(records):
         return False
     this, below = records[index : index + 2]
-    if 2 * _texts(below, numeric) <= len(numeric):
+    if 2 * _texts(below, numeric) <= len(numeric) or _has_only_numbers(this, numeric):
         return False
     known = [sum(bool(names.role_of(cell)) or names.is_bare(cell) for cell in row[:50]) for row in (this, below)]
     return (known[1], _filled(below)) > (known[0], _filled(this))
@@ -121,6 +122,8 @@ def _are_row_names(body: Sequence[Record]) -> bool:
 
 def _are_numbered(record: Record, body: Sequence[Record]) -> bool:
     """Whether numbers name the columns: pandas' 0, 1, 2, or a grid such as 0.1, 1, 10 above long decimals."""
+    if list(record) == ["0"]:  # a pandas series
+        return all(_digits(row[0]) > 2 and not row[0].isdigit() for row in body)
     values = [value for value in map(cells.number, record) if value is not None]
     if len(values) < max(2, len(record) - 1) or len(set(values)) < len(values):
         return False

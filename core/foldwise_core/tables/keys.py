@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import numpy as np
 
@@ -90,15 +91,24 @@ def key_of(lines: Lines, options: Options, notes: list[str]) -> Key:
             return Key(None if search.is_alone else search.rows(found), found)
     if (search.ids and not (search.is_alone and search.groups)) or (search.when and lines.varying("series")):
         raise _repeated(search, search.ids | search.when if search.is_series(search.ids or search.when) else search.ids)
-    if any(sheet.roles["id"] for sheet in lines.sheets) and not lines.named("id"):
+    if not lines.named("id"):
+        _refuse_lone_ids([name for sheet in lines.sheets for name in sheet.roles["id"]])
+    if key := _by_unnamed_id(search, notes) or _by_index(search):
+        return key
+    if not lines.named("index"):
+        _refuse_lone_ids([name for sheet in lines.sheets for name in sheet.roles.shuffled_indexes()])
+    return _by_position(search, notes)
+
+
+def _refuse_lone_ids(found: list[str]) -> None:
+    if found:
         raise InputError(
             "The files have no id column in common, so their rows cannot be paired safely. Give each the same id, or "
             "leave the ids out with ignore_columns to pair rows by position.",
             code="no_common_id",
             option="ignore_columns",
-            choices=list(dict.fromkeys(name for sheet in lines.sheets for name in sheet.roles["id"])),
+            choices=list(dict.fromkeys(found)),
         )
-    return _by_unnamed_id(search, notes) or _by_index(search) or _by_position(search, notes)
 
 
 def _explain_other_ids(search: _Search, key: Named) -> None:
@@ -127,14 +137,21 @@ def _recast(lines: Lines, name: str, new: Role) -> None:
 
 
 def _by_unnamed_id(search: _Search, notes: list[str]) -> Key | None:
-    """A column such as `filename` is an id if it tells each model's lines apart and the models share its values."""
-    for name, column in [] if search.is_alone else list(search.lines.varying("ignored").items())[:20]:
-        if name not in search.options.ignore_columns and not columns.is_fractional(column):
-            found = search.tasks | search.groups | {name: column}
-            if search.fits(found) and search.rows(found).count <= 0.6 * len(search.lines):
+    """Columns such as `file` are an id if they tell each model's lines apart and the models share their values."""
+    if search.is_alone:
+        return None
+    spare = {
+        name: column
+        for name, column in list(search.lines.varying("ignored").items())[:20]
+        if name not in search.options.ignore_columns and not columns.is_fractional(column)
+    }
+    for chosen in [*combinations(spare, 1), *combinations(list(spare)[:5], 2)]:
+        found = search.tasks | search.groups | {name: spare[name] for name in chosen}
+        if search.fits(found) and search.rows(found).count <= 0.6 * len(search.lines):
+            for name in chosen:
                 _recast(search.lines, name, "id")
-                notes.append(f"Rows were paired by {quoted(name)}.")
-                return Key(search.rows(found), found)
+            notes.append(f"Rows were paired by {listed(chosen)}.")
+            return Key(search.rows(found), found)
     return None
 
 
@@ -213,7 +230,7 @@ def _repeated(search: _Search, key: Named, *, is_spare: bool = False) -> InputEr
             f"say what it is with model_column or repeat_column, or pass group_column={first} to keep all as related "
             "rows."
         )
-        is_choice = names.key(name) in ("filter", "metric", "measure", "metricname")
+        is_choice = names.key(name) in names.CHOICES
         is_model = len(lines.models) == 1
         option = "where" if is_choice else "model_column" if is_model else "repeat_column"
         choices = [f"{name}={value}" for value in values[:100]] if is_choice else telling

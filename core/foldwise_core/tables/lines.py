@@ -137,7 +137,9 @@ def _cast(sheet: Sheet, budget: Budget) -> Cast:
     models = [_name(sheet, naming, row) for row in first[order].tolist()]
     if len(set(models)) < len(models):
         raise InputError(f"Two models get the same name from {listed(naming)}. Rename one.", code="duplicate_names")
-    return Cast(models, np.argsort(order).astype(columns.code_type(found.count))[found.codes], params)
+    return Cast(
+        models, columns.looked_up(np.argsort(order).astype(columns.code_type(found.count)), found.codes), params
+    )
 
 
 def _name(sheet: Sheet, naming: Sequence[str], row: int) -> str:

@@ -1,6 +1,6 @@
 """Lines to a matrix of rows x models: pairing, averaging repeats, and what to do about gaps."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
 from foldwise_core.options import Options
 from foldwise_core.tables import columns
+from foldwise_core.tables.columns import Coded, Integers
 from foldwise_core.tables.keys import Key
 from foldwise_core.tables.lines import Lines
 from foldwise_core.tables.table import Budget, counted, listed, quoted
@@ -19,26 +20,32 @@ def matrix_of(lines: Lines, key: Key, values: Sequence[Floats], budget: Budget, 
         return values[0]
     shape = (key.rows.count, len(lines.models))
     budget.limits.check("max_cells", shape[0] * shape[1])
-    places = [
-        (key.rows.codes[span, None], lines.places(cast)) for span, cast in zip(lines.spans, lines.casts, strict=True)
-    ]
+    size = shape[0] * shape[1]
     if lines.repeats is None:
-        matrix = np.full(shape, np.nan, order="F")
-        for place, found in zip(places, values, strict=True):
-            matrix[place] = found
-        return matrix
-    sums, counts = np.zeros(shape[0] * shape[1]), np.zeros(shape[0] * shape[1], np.int32)
-    for (rows, models), found in zip(places, values, strict=True):
-        flat = (rows.astype(np.intp) * shape[1] + models).ravel()
-        np.add.at(sums, flat, found.ravel())
-        np.add.at(counts, flat, np.int32(1))
-    matrix, tested = (sums / counts).reshape(shape), counts.reshape(shape)
+        flat = np.full(size, np.nan)
+        for places, found in _cells(lines, key.rows, values):
+            flat[places] = found
+        return flat.reshape(shape, order="F")
+    sums, counts = np.zeros(size), np.zeros(size, np.int32)
+    for places, found in _cells(lines, key.rows, values):
+        np.add.at(sums, places, found)
+        np.add.at(counts, places, np.int32(1))
+    matrix, tested = (sums / counts).reshape(shape, order="F"), counts.reshape(shape, order="F")
     # A model may have fewer seeds than another throughout, but not for just some rows.
     if np.ptp(tested, axis=0).any():
         matrix[tested < tested.max(axis=1, keepdims=True)] = np.nan
     fewest, most = tested.max(axis=1).min(), tested.max()
     notes.append(f"Averaged each row over its {most if fewest == most else f'{fewest} to {most}'} repeats.")
     return matrix
+
+
+def _cells(lines: Lines, rows: Coded, values: Sequence[Floats]) -> Iterator[tuple[Integers, Floats]]:
+    """Values and their places in the matrix, which is counted down its columns."""
+    for span, cast, found in zip(lines.spans, lines.casts, values, strict=True):
+        models = np.broadcast_to(lines.places(cast), found.shape)
+        for piece in columns.pieces(len(found), columns.PIECE // found.shape[1] + 100):
+            places = models[piece] * np.intp(rows.count) + rows.codes[span][piece, None]
+            yield places.ravel(), found[piece].ravel()
 
 
 def usable(

@@ -18,39 +18,42 @@ CUTOFFS = _set("cutoff cutoffdate origin forecastorigin vintage window")
 SERIES = _set("uniqueid series seriesid seriesname timeseries tsid sku ticker symbol")
 ROW_IDS = _set(
     "id ids row rows rowid rowids rowindex rowidx rownum rownumber rowno uid uuid guid key qid docid exampleid"
-    " sampleid instanceid questionid obsid recordid example sample instance observation record case item"
+    " sampleid instanceid questionid obsid recordid example sample instance observation record case item filename"
 )
 UNITS = _set("patient subject participant person user customer client household site hospital school store speaker")
 CLOCK = ("year", "quarter", "month", "week", "day", "hour", "minute")
 RUNS = _set("run runid runname trial trialid")
 """These name the model if nothing else does, and the repeat otherwise."""
 
+CHOICES = _set("filter metric measure metricname")
+"""A column so named tells several measures of one row apart."""
+_WEIGHTS = _set("wt wts wgt weight weights gewicht")
+_WEIGHED = _set("sample sampling case row obs observation instance example survey importance freq frequency final p")
+
 _ROLES: dict[Role, frozenset[str]] = {
     "index": _set("index idx level0 rownames rowname rn"),
-    "id": ROW_IDS | SERIES | UNITS,
+    "id": ROW_IDS | SERIES | UNITS | _set("no nr pid"),
     "fold": CUTOFFS
     | _set(
         "fold folds foldid kfold cv cvfold cvsplit cviter split splits resample foldassignment partition"
-        " iteration testfold valfold validationfold outerfold"
+        " iter iteration cviteration foldassignments testsplit testfold valfold validationfold outerfold"
     ),
     "repeat": RUNS | _set("repeat repeats rep repetition replicate replication seed randomseed randomstate"),
     "group": _set("group groups grp cluster clusters"),
     "time": frozenset(CLOCK)
-    | _set("t time times ds date dates datetime timestamp timestep timeidx step period yearmonth targetdate"),
+    | _set("t time times ds date dates datetime timestamp timestep timeidx step period yearmonth targetdate datum"),
     "task": _set("task taskname subtask dataset benchmark subset"),
     "horizon": _set("h horizon lead leadtime stepahead stepsahead"),
-    "weight": _set(
-        "w wt wts wgt weight weights sampleweight sampleweights samplewt samplingweight caseweight caseweights"
-        " rowweight rowweights obsweight observationweight instanceweight exampleweight surveyweight"
-    ),
+    "weight": _set(" ".join(f"{unit}{word}" for unit in ("", *_WEIGHED) for word in _WEIGHTS) + " w samplew"),
     "target": _set(
         "y ytrue truey ytest yval yobs yactual truth groundtruth gt true truelabel trueclass truevalue obs"
         " observed label labels actual actuals actualvalue actuallabel actualclass target targets outcome class"
-        " gold goldlabel response realized realised"
+        " gold goldlabel response realized realised yreal ygt yvalid targetvalue obsvalue measured"
     ),
     "model": _set(
         "model models learner algorithm algo method estimator classifier regressor forecaster system variable"
         " config configuration candidate variant checkpoint pipeline workflow wflow approach llm engine"
+        " arch architecture backbone clf modell modelo modeltype modelversion modelpath modelnameorpath"
     ),
     "ignored": _set(
         "note notes comment comments remark remarks description fittime scoretime traintime predicttime"
@@ -58,8 +61,15 @@ _ROLES: dict[Role, frozenset[str]] = {
     ),
 }
 _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names}
-_TAGS = _set("id ids idx index no nr num number name label key code uuid")
+_NUMBERS = _set("id ids idx index uuid no nr num number")
+_TAGS = _NUMBERS | _set("name label key code")
 """fold_id, model_name and patient_no take the role of what stands before these."""
+_TAGGED = {
+    name + tag: role
+    for name, role in _ROLE_OF.items()
+    for tag in _TAGS
+    if role in ("fold", "repeat", "group", "time", "model", "id", "target") and len(name) > 1
+}
 
 
 @dataclass(frozen=True)
@@ -105,7 +115,7 @@ _SENSES: dict[Sense, frozenset[str]] = {
     "score": _set(
         "accuracy acc correct correctness exactmatch em f1 bleu chrf meteor rouge rougel auc reward pass passed"
         " success win hit precision recall ndcg mrr iou dice r2 loglik likelihood loglikelihood logprob elpd"
-        " solved resolved similarity"
+        " solved resolved similarity bertscore"
     ),
     "residual": _set("residual residuals resid"),
     "prediction": _set(
@@ -116,8 +126,8 @@ _SENSES: dict[Sense, frozenset[str]] = {
 }
 PLAIN_SCORES = _set("accuracy acc correct exactmatch")
 PLAIN_VALUES = PLAIN_SCORES | _set("loss losses error score pred prediction predictions predicted ypred yhat")
-AGGREGATES = _set("rmse auc r2 rsq rsquared kappa mean avg average")
 """Words that no model is named after."""
+AGGREGATES = _set("rmse auc r2 rsq rsquared kappa mean avg average")
 """Measures that a single row doesn't have."""
 PROBABILITIES = _set("p pr prob probs proba probability probabilities confidence pred class")
 _QUALIFIERS = _set(
@@ -126,6 +136,11 @@ _QUALIFIERS = _set(
 )
 _VALUES = frozenset({"value"}).union(*_SENSES.values())
 _BARE_WORDS = _VALUES | _QUALIFIERS
+_ASIDES = _WEIGHTS | _set("exposure ipw sw time seconds secs ms latency runtime duration")
+_FAMILIES = _set(
+    "tree dt cart rpart stump knn nn neighbor neighbors neighbour neighbours nearest median zero majority dummy naive"
+    " snaive persistence baseline heuristic"
+)
 _NEGATIONS = _set("neg negative minus not")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
@@ -149,23 +164,55 @@ def tool_of(names: Iterable[str]) -> Tool:
     return next(matches, Tool())
 
 
-def role_of(name: str) -> Role | None:
-    """The role that the name suggests; the column's values may still rule it out."""
+@lru_cache(maxsize=2**15)
+def _role_of(name: str) -> Role | None:
     parts, whole = words(name), key(name)
-    if whole in _ROLE_OF:
-        return _ROLE_OF[whole]
+    if role := _ROLE_OF.get(whole) or _TAGGED.get(whole):
+        return role
     if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
         return "index"
     if len(parts) < 2:
         return None
-    stem = _ROLE_OF.get("".join(parts[:-1])) if parts[-1] in _TAGS else None
-    if stem in ("fold", "repeat", "group", "time", "model", "id", "target"):
-        return stem
-    if parts[-1] in ("fold", "folds"):
+    if parts[0] == "y" and parts[1] in ("label", "name", "code"):
+        return "target"
+    if parts[-1] in ("fold", "folds") or (parts[0] == "fold" and not parts[1].isdigit()):
         return "fold"
     if parts[-1] in ("date", "datetime", "timestamp"):
         return "time"
-    return "id" if {parts[0], parts[-1]} & {"id", "ids", "idx", "index", "uuid"} else None
+    return "id" if parts[-1] in _NUMBERS - {"num"} or parts[0] in ("idx", "index", "uuid") or "id" in parts else None
+
+
+def role_of(name: str) -> Role | None:
+    """The role that the name suggests; the column's values may still rule it out."""
+    return _role_of(name[:200])
+
+
+def is_key(name: str) -> bool:
+    """Whether its cells are likely names, in which every digit counts."""
+    return role_of(name) in ("id", "group") or (role_of(name) == "model" and key(name).startswith("model"))
+
+
+def may_be_weight(name: str) -> bool:
+    parts = words(name)
+    return bool(parts) and not {parts[0], parts[-1]}.isdisjoint(_WEIGHTS | {"exposure", "ipw", "sw"})
+
+
+def may_be_no_model(name: str) -> bool:
+    """class_weight and xgb_time may be models, or a weight and a timing."""
+    return not _ASIDES.isdisjoint(words(name)) and (may_be_weight(name) or words(name)[-1] in _ASIDES)
+
+
+def is_model_family(name: str) -> bool:
+    """Trees, neighbours and baselines predict values that the target has, so their losses may be whole numbers."""
+    return not _FAMILIES.isdisjoint(words(name))
+
+
+def may_be_target(name: str) -> bool:
+    """As actual_sales and price_true are, and prob_true and true_model are not."""
+    parts = words(name)
+    if len(parts) < 2 or {parts[0], parts[-1]}.isdisjoint({"actual", "actuals", "true", "truth", "observed"}):
+        return False
+    return not sense_of(name) and (PROBABILITIES | _ROLES["model"] | {"positive", "dgp", "is"}).isdisjoint(parts)
 
 
 def terms(name: str) -> set[str]:
@@ -183,7 +230,9 @@ def sense_of(name: str) -> Sense | None:
 def _sense_of(name: str) -> Sense | None:
     found = terms(name)
     sense = next((sense for sense, known in _SENSES.items() if not found.isdisjoint(known)), None)
-    if sense in ("loss", "score") and not found.isdisjoint(_NEGATIONS):
+    if sense == "residual" and not found.isdisjoint({"abs", "absolute", "sq", "squared"}):
+        return "loss"
+    if sense in ("loss", "score") and (not found.isdisjoint(_NEGATIONS) or name.startswith(("1-", "1 -"))):
         return "score" if sense == "loss" else "loss"
     return sense
 

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from foldwise_core.errors import InputError
 from foldwise_core.options import Options
-from foldwise_core.tables import columns, doubts, names
+from foldwise_core.tables import columns, doubts, names, strays
 from foldwise_core.tables.classes import Target, class_columns
-from foldwise_core.tables.columns import Labels, is_constant, is_fractional, is_numeric
+from foldwise_core.tables.columns import Column, Labels, is_constant, is_fractional, is_numeric
 from foldwise_core.tables.roles import Roles, holds_labels, present, which
 from foldwise_core.tables.table import listed, quoted
 
@@ -37,7 +39,9 @@ class Outputs:
 def outputs_of(roles: Roles, options: Options) -> Outputs:
     table = roles.table
     chosen = present(table, options.model_columns or [])
-    rest = chosen or [*roles["value"], *doubts.without_intervals(roles.rest())]
+    rest = chosen or [*roles["value"], *strays.without_intervals(table, roles.rest())]
+    if options.where and not chosen:
+        rest = [name for name in rest if name not in present(table, list(options.where))]
     target = None if options.loss == "given" else _target(roles)
     is_text = target is not None and target.numbers is None
     labels = [n for n in rest if target and is_text and target.labels and holds_labels(table[n], target.labels)]
@@ -50,12 +54,14 @@ def outputs_of(roles: Roles, options: Options) -> Outputs:
     groups = class_columns(table, target, numeric, options.logits or options.loss == "hinge") if target else {}
     grouped = {name for group in groups.values() for name in group.values()}
     numeric = [name for name in numeric if name not in grouped]
-    bare = [name for name in rest if name not in grouped and (name in roles["value"] or names.is_bare(name))]
+    bare = [name for name in rest if name not in grouped and _is_value(roles, name)]
     rivals = [name for name in numeric + labels if name not in bare and not is_constant(table[name])]
     if roles["model"] or roles.tool.tuned or roles.tool.logged:
         sensed = [name for name in numeric + labels if names.sense_of(name)]
         found = numeric if roles.tool.logged else bare or sensed or ([] if groups else rivals)
         return _single(roles, options, found, groups, labels, target)
+    if not table.one_model and len(lone := bare or numeric + labels) == 1 and (target is None or len(rivals) < 2):
+        doubts.check_one_model(roles, lone[0])
     if len(groups) > 1:
         return _wide_classes(groups, [name for name in rivals if name in numeric], target)
     if groups or (bare and (table.one_model or not rivals)):
@@ -63,6 +69,15 @@ def outputs_of(roles: Roles, options: Options) -> Outputs:
             raise doubts.which_models(list(grouped), rivals)
         return _single(roles, options, bare, groups, labels, target)
     return _wide(roles, options, numeric, labels, target, pinned=False)
+
+
+def _is_value(roles: Roles, name: str) -> bool:
+    """Whether the name says what the values are, and adds at most the target's name or that of the file's model."""
+    if name in roles["value"] or names.is_bare(name):
+        return True
+    if not roles.table.one_model or not names.sense_of(name):
+        return False
+    return set(names.stem(name)) <= set(names.words(" ".join([roles.table.model or "", *roles["target"]])))
 
 
 def _target(roles: Roles) -> Target | None:
@@ -87,7 +102,9 @@ def _single(
     measures = [name for name in found if is_numeric(table[name]) and _is_measure(roles, name, target, options)]
     predicted = [name for name in found if name not in measures and names.sense_of(name) != "residual"]
     if target and (groups or predicted):
-        measures = [name for name in measures if not options.loss and not doubts.is_signed(name, table[name])]
+        # Beside a prediction, se is as likely its standard error.
+        measures = [name for name in measures if not options.loss and name.lower() != "se"]
+        measures = [name for name in measures if not doubts.is_signed(name, table[name])]
     if len(measures) > 1 or len(groups) > 1:
         raise which("value", measures or [name for group in groups.values() for name in group.values()])
     if measures:
@@ -104,6 +121,8 @@ def _single(
         if n in labels or not is_numeric(table[n]) or (target.labels and not is_fractional(table[n]))
     ]
     soft = [name for name in predicted if name not in hard]
+    if hard:
+        soft = [name for name in soft if not _is_confidence(table[name], table[hard[0]])]
     if groups:
         return Outputs(None, classes=list(groups.values()), labels=hard[:1], target=target)
     if len(soft) > 1 or len(hard) > 1 or (soft and hard and not target.is_binary):
@@ -114,6 +133,12 @@ def _single(
         raise doubts.other_labels(hard[0], table[hard[0]], target)
     doubts.check_unmatched_classes(roles, soft + hard, options)
     return Outputs(None, soft, labels=hard, target=target)
+
+
+def _is_confidence(soft: Column, hard: Column) -> bool:
+    """PyCaret's and Transformers' score is the probability of whichever label was predicted, so never below half."""
+    values = columns.numbers(soft)
+    return bool(np.nanmin(values, initial=1) >= 0.5 and np.nanmax(values, initial=0) <= 1 and not is_constant(hard))
 
 
 def _is_measure(roles: Roles, name: str, target: Target | None, options: Options) -> bool:
@@ -135,7 +160,7 @@ def _wide_classes(groups: dict[str, dict[str, str]], rivals: Sequence[str], targ
             option="ignore_columns",
             choices=rivals[:100],
         )
-    return Outputs([stem.rstrip("_.-:=([ ") for stem in groups], classes=list(groups.values()), target=target)
+    return Outputs([stem.strip("_.-:=([ ") for stem in groups], classes=list(groups.values()), target=target)
 
 
 def _wide(
@@ -143,7 +168,7 @@ def _wide(
 ) -> Outputs:
     table = roles.table
     if not pinned:
-        numeric = doubts.without_counters(roles, numeric)
+        numeric = strays.without_bookkeeping(roles, numeric, target)
     if labels and numeric:
         raise doubts.which_models(labels, numeric)
     found = labels or numeric
@@ -168,6 +193,6 @@ def _wide(
     if target is None and options.loss != "given" and senses["prediction"] == len(found):
         raise doubts.no_target(roles, found)
     if not pinned and not labels and options.loss != "given" and senses[None]:
-        doubts.check_odd_columns(roles, found, target, options)
+        strays.check_strays(roles, found, target, options)
     models = None if len(found) == 1 and table.one_model else found
     return Outputs(models, [] if labels else found, labels=labels, target=target)

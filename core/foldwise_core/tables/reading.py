@@ -15,6 +15,7 @@ from foldwise_core.tables import cells, files, sheets
 from foldwise_core.tables.arrays import ARRAYS, invalid
 from foldwise_core.tables.documents import Body
 from foldwise_core.tables.formats import read_upload
+from foldwise_core.tables.margins import without_margins
 from foldwise_core.tables.pipeline import evidence_of
 from foldwise_core.tables.python import separated
 from foldwise_core.tables.refits import with_extras
@@ -128,7 +129,7 @@ def _named(read: Sequence[tuple[Upload, Table]], options: Options) -> tuple[list
         is_named = upload.model is not None
         name = cells.tidy(upload.name)[-500:] or ("the labels" if upload.part == "labels" else table.name)
         table = replace(
-            sheets.without_padding(table),
+            without_margins(table),
             name=name,
             model=cells.tidy(upload.model or ""),
             is_named=is_named,

@@ -1,7 +1,7 @@
 """A role for each column that describes the rows: from the options, else from its name and its values."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,7 @@ OPTIONS: dict[Role, str] = {
     "scale": "scale_by",
 }
 _SINGLE: tuple[Role, ...] = ("fold", "group", "weight", "time")
+_RESAMPLE = re.compile(r"(Resample|Bootstrap)\d+")
 FOLD_LABEL = re.compile(r"(?<![a-z])fold[ _=-]?\d+", re.I)
 
 
@@ -52,6 +53,11 @@ class Roles:
 
     def column(self, role: Role) -> Column | None:
         return self.table[self[role][0]] if self[role] else None
+
+    def shuffled_indexes(self) -> list[str]:
+        """The indexes that show the rows to be in an order of their own."""
+        found = {name: self.table[name] for name in self["index"]}
+        return [name for name, each in found.items() if isinstance(each, Labels) or (np.diff(each) < 0).mean() > 0.2]
 
     def rest(self) -> list[str]:
         taken = set().union(*self.named.values())
@@ -118,7 +124,7 @@ def roles_of(table: Table, options: Options) -> Roles:
         elif role and name not in roles[role]:
             roles.add("ignored", name)
     if not roles["target"]:
-        roles.add("target", *_unnamed_target(roles))
+        roles.add("target", *_unnamed_target(roles, options))
     if "model" not in settled:
         _settle_model(roles)
     for single in _SINGLE:
@@ -129,7 +135,7 @@ def roles_of(table: Table, options: Options) -> Roles:
 def _guess(table: Table, name: str, tool: names.Tool) -> Role | None:
     key = names.key(name)
     if key in tool.roles:
-        return tool.roles[key]
+        return "repeat" if tool.roles[key] == "fold" and _are_resamples(table[name]) else tool.roles[key]
     role = names.role_of(name)
     if tool.tuned:
         return role if role == "index" else None
@@ -146,18 +152,29 @@ def _guess(table: Table, name: str, tool: names.Tool) -> Role | None:
     return _unless_values_object(role, key, column)
 
 
+def _are_resamples(column: Column) -> bool:
+    """Bootstrap and Monte Carlo splits test a row several times."""
+    return isinstance(column, Labels) and all(map(_RESAMPLE.fullmatch, filter(None, column.names)))
+
+
 def _unless_values_object(role: Role | None, key: str, column: Column) -> Role | None:
     """gini_index and T are models when they hold losses."""
     if role in (None, "ignored", "weight", "model") or key.startswith("unnamed"):
         return role
     if role == "target":
         return "index" if key == "obs" and is_counter(column) else role
+    if key in names.ROW_IDS and key.endswith("id"):
+        return role
     some = columns.sample(column)
     if is_fractional(column):
         if role == "time" and (are_dates(column) or _could_be_times(columns.numbers(column))):
             return role
         return "ignored" if key in ("time", "times") else None  # how long a prediction took
-    could_be_a_model = role in ("time", "horizon") or (role == "id" and key not in names.ROW_IDS | names.SERIES)
+    could_be_a_model = (
+        role in ("time", "horizon")
+        or (role == "id" and key not in names.ROW_IDS | names.SERIES)
+        or (role == "fold" and re.search(r"([3-9]|\d\d)fold", key) is not None)
+    )
     return None if could_be_a_model and len(some) > 2 and _is_zeros_and_ones(some) else role
 
 
@@ -177,17 +194,25 @@ def is_counter(column: Column) -> bool:
     return column.max() - column.min() + 1 == len(column) == coded(column).count and not is_fractional(column)
 
 
-def _unnamed_target(roles: Roles) -> Iterator[str]:
-    """A `correct` that holds classes; and tidymodels' target, the one column that goes with the row."""
+def _unnamed_target(roles: Roles, options: Options) -> list[str]:
+    """tidymodels' one column that goes with the row; a `correct` of classes; `price` beside `predicted_price`."""
     table, ids = roles.table, roles.column("id")
-    rest = [name for name in roles.rest() if not name.startswith(".")]
+    rest = [name for name in roles.rest() if not name.startswith(".") and name not in (options.model_columns or ())]
     if roles.tool.tuned and ids is not None:
         rows = coded(ids)
         varied = [name for name in rest if not is_constant(table[name])]
-        with_row = [name for name in varied if combined([rows, coded(table[name])]).count == rows.count]
-        yield from with_row if len(with_row) == 1 else ()
+        found = [name for name in varied if combined([rows, coded(table[name])]).count == rows.count]
     else:
-        yield from (name for name in rest if names.key(name) == "correct" and not is_numeric(table[name]))
+        has_classes = any("false" in name.lower() for name in rest)  # lr_true beside lr_false is a probability
+        predicted = {names.stem(name) for name in rest if names.sense_of(name) == "prediction"} - {()}
+        found = [
+            name
+            for name in rest
+            if (names.key(name) == "correct" and not is_numeric(table[name]))
+            or (names.may_be_target(name) and not has_classes)
+            or {names.words(name)} == predicted
+        ]
+    return found if len(found) == 1 else []
 
 
 def _settle_model(roles: Roles) -> None:
@@ -203,7 +228,8 @@ def _settle_model(roles: Roles) -> None:
             return has_value and 2 * coded(column).count <= len(column)
         return not (isinstance(target, Labels) and holds_labels(column, target))
 
-    roles.named["model"] = [name for name in roles["model"] if names_models(table[name])]
+    found = [name for name in roles["model"] if names_models(table[name])]
+    roles.named["model"] = sorted(found, key=lambda name: names.key(name) not in ("model", "modelname"))
     if has_value and not roles["model"] and runs and not table.one_model:
         roles.move(runs[0], "repeat", "model")
 
@@ -212,7 +238,7 @@ def holds_labels(column: Column, target: Labels) -> bool:
     """Whether most of its cells are classes of the target."""
     some = columns.renamed(columns.sample(column), cells.class_key)
     classes = set(map(cells.class_key, target.names)) - cells.GAPS
-    return bool(np.array([name in classes for name in some.names])[some.codes].mean() >= 0.3)
+    return bool(np.array([name in classes for name in some.names])[some.codes].mean() >= 0.1)
 
 
 def _keep_one(roles: Roles, role: Role) -> None:

@@ -13,8 +13,8 @@ from foldwise_core.tables import columns, names
 from foldwise_core.tables.arrays import flat, invalid
 from foldwise_core.tables.columns import Column
 from foldwise_core.tables.formats import read_upload
+from foldwise_core.tables.margins import without_margins
 from foldwise_core.tables.roles import present
-from foldwise_core.tables.sheets import without_padding
 from foldwise_core.tables.table import Budget, Table, counted, listed, quoted
 from foldwise_core.uploads import Upload
 
@@ -35,7 +35,7 @@ def read_sample(
         values = found | values
     options = DensityOptions.parse(values)
     if isinstance(found, Table):
-        column = _column(without_padding(found), options.value_column)
+        column = _column(without_margins(found), options.value_column)
     sample = columns.numbers(column)
     gaps = ~np.isfinite(sample)
     if gaps.any() and options.missing != "drop_rows":

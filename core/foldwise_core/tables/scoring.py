@@ -13,6 +13,7 @@ from foldwise_core.tables import cells, columns
 from foldwise_core.tables.classes import Target, class_in, says_probability
 from foldwise_core.tables.columns import Labels
 from foldwise_core.tables.sheets import Sheet
+from foldwise_core.tables.strays import correlations
 from foldwise_core.tables.table import listed, quoted
 
 METRICS = get_args(Metric)
@@ -47,8 +48,7 @@ def _usual_loss(sheet: Sheet, options: Options) -> Loss:
         return "zero_one"
     if target is None or target.labels is None:
         return "squared"
-    rows = slice(None, None, sheet.table.rows // columns.SAMPLE | 1)
-    some = sheet.table.take(rows).matrix(outputs.values)
+    rows, some = sheet.table.stride(), sheet.table.sample(outputs.values)
     found = some[np.isfinite(some)]
     are_whole = not (np.floor(found) < found).any()
     if target.numbers is None or target.is_binary or options.positive_class is not None:
@@ -111,7 +111,7 @@ def positives(sheet: Sheet, options: Options) -> Mask:
 
 def _class_spoken_of(sheet: Sheet, target: Target) -> str | None:
     """The class that every column is named after, as in prob_yes."""
-    found = [class_in(name, set(target.classes)) for name in sheet.outputs.values[:30]]
+    found = [class_in(name, target) for name in sheet.outputs.values[:30]]
     said = {each[1] if each and (says_probability(each[0]) or target.numbers is None) else None for each in found}
     return said.pop() if len(said) == 1 else None
 
@@ -206,7 +206,10 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
             values = _expit(values)
         elif not is_score:
             values = _probabilities(sheet, outputs.values, values)
-        if key is not None and _class_spoken_of(sheet, target) not in (None, key):
+        spoken_of = _class_spoken_of(sheet, target)
+        if spoken_of is None and options.positive_class is None:
+            _check_right_way_up(sheet, target, positive[:, 0])
+        if key is not None and spoken_of not in (None, key):
             if not target.is_binary:
                 raise InputError(
                     f"{quoted(outputs.values[0])} speaks of another class than "
@@ -228,6 +231,19 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
         found_losses = (called != positive if loss == "zero_one" else called).astype(np.float64)
     found_losses[~np.isfinite(values)] = np.nan
     return found_losses
+
+
+def _check_right_way_up(sheet: Sheet, target: Target, positive: Mask) -> None:
+    """predict_proba(X)[:, 0] would make the best model the worst."""
+    some, truth = sheet.table.sample(sheet.outputs.values[:30]), positive[sheet.table.stride()].astype(np.float64)
+    if (correlations(some, truth) < -max(0.2, 4 / np.sqrt(len(truth)))).all():
+        raise InputError(
+            f"The predictions in {sheet.table.name} are low where {quoted(target.name)} is positive, so they may speak "
+            "of the other class. Say which with positive_class.",
+            code="ambiguous_class",
+            option="positive_class",
+            choices=columns.labelled(target.column).names[:100],
+        )
 
 
 def _probabilities(sheet: Sheet, found: Sequence[str], values: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """A table that is understood: its rows chosen, and a role for every column."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -16,7 +15,7 @@ from foldwise_core.tables.outputs import Outputs, outputs_of
 from foldwise_core.tables.roles import Roles, present, roles_of
 from foldwise_core.tables.table import Role, Table, counted, listed, quoted
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|avg|overall|std|sd|median):?", re.I)
+_VERDICTS = {"yes": 1.0, "y": 1.0, "t": 1.0, "no": 0.0, "n": 0.0, "f": 0.0}
 _MEASURED: tuple[Role, ...] = ("weight", "scale")
 
 
@@ -33,14 +32,16 @@ class Sheet:
     def value_names(self) -> list[str]:
         """What the values are called. In a table of several metrics, a column says it."""
         for name in self.roles["ignored"]:
-            if names.key(name) in ("metric", "measure", "metricname") and is_constant(self.table[name]):
+            if names.key(name) in names.CHOICES - {"filter"} and is_constant(self.table[name]):
                 return [columns.cell(self.table[name], 0)]
         return self.outputs.values
 
 
 def sheet_of(table: Table, options: Options) -> Sheet:
     summaries.check_header(table)
-    roles = roles_of(table, options)
+    if not options.model_columns:
+        summaries.check_upright(table)
+    roles = roles_of(_with_verdicts_as_numbers(table), options)
     summaries.check_held_out(roles)
     outputs = outputs_of(roles, options)
     used = set(outputs.columns)
@@ -54,42 +55,17 @@ def sheet_of(table: Table, options: Options) -> Sheet:
     return Sheet(roles, outputs)
 
 
-def without_padding(table: Table) -> Table:
-    """Without the empty rows and columns, and the row of totals, that spreadsheets add."""
-    unnamed = [name for name in table.columns if name.startswith("Unnamed: ")]
-    if empty := {name for name in unnamed if columns.gaps(table[name], [""]).all()}:
-        table = replace(table, columns={name: each for name, each in table.columns.items() if name not in empty})
-    if not table.columns or not table.rows:
+def _with_verdicts_as_numbers(table: Table) -> Table:
+    """`correct` may be yes or no. Beside a prediction, it is the true class."""
+    texts = {name: each for name, each in table.columns.items() if isinstance(each, Labels) and len(each.names) <= 3}
+    found = {
+        name: np.array([_VERDICTS.get(text.lower(), np.nan) for text in each.names])[each.codes]
+        for name, each in texts.items()
+        if names.sense_of(name) in ("score", "loss") and {text.lower() for text in each.names} <= {*_VERDICTS, ""}
+    }
+    if not found or "prediction" in map(names.sense_of, table.columns):
         return table
-    blank = np.arange(table.rows, dtype=np.int32)[columns.gaps(table[next(iter(table.columns))], [""])]
-    for name in table.columns:
-        if len(blank):
-            found = table[name][blank]
-            blank = blank[columns.gaps(found, [""]) if isinstance(found, Labels) else np.isnan(found)]
-    # In a table of one column, an empty row between others is a missing value.
-    if len(table.columns) == 1:
-        blank = blank[blank - np.arange(len(blank)) == table.rows - len(blank)]
-    if len(blank):
-        at_end = blank[0] == table.rows - len(blank)
-        table = table.take(slice(blank[0]) if at_end else np.delete(np.arange(table.rows), blank))
-    return _without_totals(table)
-
-
-def _without_totals(table: Table) -> Table:
-    labels = [(name, column) for name, column in table.columns.items() if isinstance(column, Labels)]
-    for name, column in labels[:3]:
-        end = table.rows
-        while end > 1 and _TOTAL.fullmatch(columns.cell(column, end - 1)):
-            if np.count_nonzero(column.codes == column.codes[end - 1]) > 1:
-                break
-            end -= 1
-        if end < table.rows and end > 3:
-            rest = columns.labelled(column[:end])
-            kept = table.take(slice(end)).noting(
-                f"Left out the last rows, from {quoted(columns.cell(column, end))} on."
-            )
-            return replace(kept, columns=kept.columns | {name: columns.from_text(rest.codes, rest.names)})
-    return table
+    return replace(table, columns=table.columns | found)
 
 
 def where(tables: Sequence[Table], wanted: dict[str, str]) -> list[Table]:

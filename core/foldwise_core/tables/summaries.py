@@ -31,6 +31,18 @@ def check_header(table: Table) -> None:
         raise averages(f"{table.name} holds means over folds ({listed(found, 3)}).")
 
 
+def check_upright(table: Table) -> None:
+    """A few named lines under many numbered columns are models, written across."""
+    first, *others = table.columns
+    column = table.columns[first]
+    is_named = isinstance(column, Labels) and not all(any(map(str.isdigit, name)) for name in column.names[:30])
+    if is_named and table.rows <= 30 < len(others) and all(map(str.isdigit, others)):
+        raise InputError(
+            f"{table.name} seems to have a line for each model and a column for each row of the data. Transpose it.",
+            code="transposed",
+        )
+
+
 def check_held_out(roles: Roles) -> None:
     for name in [*roles["fold"], *roles["task"], *roles.rest()]:
         column = roles.table.columns[name]

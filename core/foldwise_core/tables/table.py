@@ -11,7 +11,7 @@ from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
 from foldwise_core.limits import Limits
 from foldwise_core.tables import cells
-from foldwise_core.tables.columns import Column, Integers, numbers
+from foldwise_core.tables.columns import SAMPLE, Column, Integers, numbers
 
 Role = Literal[
     "index", "id", "fold", "repeat", "group", "time", "series", "task", "horizon", "weight", "segment", "scale",
@@ -29,6 +29,8 @@ class Table:
     fixed: dict[str, Role] = field(default_factory=dict)
     """Roles that are known from where a column came from."""
     notes: tuple[str, ...] = ()
+    title: str = ""
+    """What stood above the header."""
     model: str | None = None
     """The model that the file's name speaks of."""
     is_named: bool = False
@@ -57,6 +59,14 @@ class Table:
         if len(names) == 1:
             return numbers(self[names[0]])[:, None]
         return np.stack([numbers(self[name]) for name in names]).T
+
+    def stride(self, rows: int = SAMPLE) -> slice:
+        """About that many rows from all along the table. The step is odd so that it keeps time with few layouts."""
+        return slice(None, None, self.rows // rows | 1)
+
+    def sample(self, names: Sequence[str], rows: int = SAMPLE) -> Floats:
+        some = Table({name: self.columns[name] for name in names}, self.block)
+        return some.take(self.stride(rows)).matrix(names)
 
     def take(self, rows: Integers | Mask | slice) -> "Table":
         columns = {name: each if isinstance(each, int) else each[rows] for name, each in self.columns.items()}

@@ -15,7 +15,12 @@ from foldwise_core.tables.table import quoted
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _CLOCK = re.compile(r"[ T,]+(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?([ap]m)?(?: ?(?:utc|gmt|z))?$", re.I)
-_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d{4}-\d\d-\d\dT.*|\d\d?([-/.])\d\d?\1\d{4}\b.*")
+_DATE = re.compile(
+    r"\d{4}[-/]\d\d?[-/]\d\d?\b.*|\d{4}-\d\d-\d\dT.*|\d\d?([-/.])\d\d?\1\d{4}\b.*"
+    r"|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d|(19|20)\d\d(-(0\d|1[012])|[- ]?Q[1-4])"
+    rf"|(\d\d?[- ])?({'|'.join(_MONTHS)})[a-z]{{0,6}}[- ](\d\d?, )?\d\d(\d\d)?",
+    re.I,
+)
 _ORDERS = ("ymd", "dmy", "mdy", "ym", "my", "m")
 
 
@@ -84,6 +89,8 @@ def _date(text: str, order: str) -> tuple[datetime, float]:
     """A date whose year, month and day come in `order`, and the second of the day."""
     if re.match(r"\d{4}-\d\d-\d\d$", text):
         order = "ymd"
+    elif re.match(r"\d\d?\.\d\d?\.\d\d\b", text) and order == "ymd":  # with dots, a short year comes last
+        raise ValueError(text)
     second = 0.0
     if clock := _CLOCK.search(text):
         hour = int(clock[1]) % 12 + 12 * (clock[4].lower() == "pm") if clock[4] else int(clock[1])

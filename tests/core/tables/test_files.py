@@ -80,9 +80,7 @@ def test_the_service_gives_the_expected_outcome(case, server):
         assert refusal.status_code == 422
         assert [word for word in case["mentions"] if word not in refusal.json()["detail"].lower()] == []
     if case["outcome"] != "refuse":
-        # The expected error averages the folds plainly (eq. 5); calibrated weights unequal folds.
-        method = "gaussian" if "missing" in case["options"] else "calibrated"
-        result = post(settled(case) | {"method": method}).json()["result"]
+        result = post(settled(case)).json()["result"]
         check(case, result["reading"], {model["name"]: model["estimate"] for model in result["models"]})
         if "gap_std_error" in case:
             others = [model for model in result["models"] if model["name"] != result["best"]]

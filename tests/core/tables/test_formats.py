@@ -60,6 +60,7 @@ FORMATS = {
     "arrow stream": saved(pl.from_pandas(FRAME).write_ipc_stream),
     "npz": saved(lambda file: np.savez_compressed(file, **{name: FRAME[name].tolist() for name in FRAME})),
     "json lines": as_json("records", lines=True),
+    "json lines, old mac": as_json("records", lines=True).replace(b"\n", b"\r"),
     "json lists": json.dumps(FRAME.to_dict("list")).encode(),
     "json body": json.dumps({"losses": LOSSES.tolist(), "models": MODELS, "folds": list(FRAME.Fold)}).encode(),
     **{f"json {orient}": as_json(orient) for orient in ("records", "columns", "index", "split", "table")},

@@ -66,7 +66,7 @@ def test_dates_are_put_in_order(form):
     ("table", "code", "option"),
     [
         ({"a": A, "b": ["oops", *B[1:]]}, "missing_values", "missing"),
-        ({"part": FOLDS, "a": A, "b": B}, "odd_column", "target_column"),
+        ({"part": FOLDS, "a": A, "b": B}, "odd_column", "fold_column"),
         ({"gain": Y, "a": Y + A / 9, "b": Y - B / 9}, "ambiguous_target", "target_column"),
         ({"a": -A, "b": -B}, "ambiguous_direction", "higher_is_better"),
         ({"patient_id": ROWS // 3, "a": A, "b": B}, "repeated_id", "group_column"),
