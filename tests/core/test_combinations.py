@@ -210,3 +210,10 @@ def test_a_faultless_model_whose_refits_err_has_a_band_for_its_procedure():
     risks = np.random.default_rng(0).integers(0, 2, (20, 2)) / 50
     result = foldwise.compare(np.zeros((50, 2)), loss="zero_one", estimand="procedure", perturbed_risks=risks)
     assert result.models[0].std_error == pytest.approx(49 / np.sqrt(50) * risks[:, 0].std(ddof=1))
+
+
+def test_rounding_leaves_no_estimate_outside_its_band():
+    losses = np.zeros((20, 400))
+    losses[0] = 5e-324 * np.arange(400)
+    result = foldwise.compare(losses, loss="absolute", draws=100)
+    assert all(model.lower <= model.estimate <= model.upper for model in result.models)

@@ -125,7 +125,8 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
     if options.scale_by:  # A rate divided by a scale can pass 1.
         high = np.inf
     design = Design(
-        estimates=sign * (summary.means if estimates is None else estimates),
+        # Rounding can carry a mean just past the end of its range.
+        estimates=sign * (summary.means if estimates is None else estimates).clip(low, high),
         magnitudes=np.ones(values.shape[1]) if metric else summary.magnitudes,
         moments=moments,
         gaussian=gaussian,
