@@ -1,6 +1,14 @@
-"""From what users send to a loss matrix: bytes -> table -> a role for each column -> rows x models.
+"""From what users send to a loss matrix. `reading` runs these steps, for HTTP, the command line and Python alike.
 
-`formats` makes tables, `sheets` gives their columns roles, and `pipeline` scores, pairs and checks the rows.
+1. Bytes to a table: `formats` picks `delimited` (with `header`), `workbook`, `columnar` or `documents`; `python` takes
+   frames and paths, and `arrays` named arrays. `margins` trims totals and empty rows.
+2. Several files: `files` names their models, tasks and folds, and joins the labels.
+3. A role for each column, making a `sheets.Sheet`: `names` is the vocabulary, `roles` finds what describes the rows,
+   and `outputs` (with `classes`) what the models produced. `strays`, `doubts` and `summaries` ask or refuse.
+4. Roles to a matrix, in `pipeline`: `lines` gives each line its model, `keys` its row and `scoring` its loss; `matrix`
+   lays them out, `direction` says which way is better, and `design` (with `times`) how the rows hang together.
+
+`cells`, `columns`, `table` and `frames` are the data types; `pins`, `refits` and `samples` serve other requests.
 """
 
 from foldwise_core.tables.arrays import ARRAYS

@@ -21,6 +21,7 @@ SEPARATORS = ",\t;| "
 ONE_COLUMN = "\x1f"
 HEAD_LINES, HEAD_BYTES = 80, 2**16
 BATCH_CELLS = 2**20
+_FLOAT = pl.Float64()
 _WHOLE = re.compile(r"0|[1-9]\d{0,14}")
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole prompt
@@ -44,13 +45,8 @@ def read_delimited(content: bytes, budget: Budget) -> Table:
         (cell for row in records[header.start :] for cell in row[:50]), "," if separator == ";" else "."
     )
     skip = ends[header.start - 1] if header.start else 0
-    numeric = [
-        all(_WHOLE.fullmatch("".join(row[index : index + 1])) for row in records[header.start :] if any(row))
-        if is_key(name)
-        else all(_is_float(row, index, mark) for row in body[-3:])
-        for index, name in enumerate(header.names)
-    ]
-    return header.described(_parsed(content, separator, skip, header.names, numeric, mark, budget))
+    kinds = {name: _kind(name, index, records[header.start :], body, mark) for index, name in enumerate(header.names)}
+    return header.described(_parsed(content, separator, skip, kinds, mark, budget))
 
 
 def _head(content: bytes, budget: Budget) -> list[str]:
@@ -116,13 +112,20 @@ def _unpadded(content: bytes) -> bytes:
     return content.replace(b"\n ", b"\n").replace(b" \r", b"\r").replace(b" \n", b"\n").strip(b" ")
 
 
-def _is_float(record: Record, index: int, mark: cells.Mark) -> bool:
-    return index < len(record) and (cells.is_plain(record[index], mark) or record[index] == "NA")
+def _kind(name: str, index: int, head: Sequence[Record], body: Sequence[Record], mark: cells.Mark) -> pl.DataType:
+    """The type to parse a column as. An id is a float only while it is plainly a whole number."""
+    found = ["".join(row[index : index + 1]) for row in (head if is_key(name) else body[-3:]) if any(row)]
+    if all(_WHOLE.fullmatch(cell) if is_key(name) else cells.is_plain(cell, mark) or cell == "NA" for cell in found):
+        return _FLOAT
+    # The parser makes few categories faster than a later cast does, and many far slower.
+    is_varied = len({"".join(row[index : index + 1]) for row in head}) > 0.9 * len(head)
+    return pl.String() if is_varied else frames.categories()
 
 
 def _parsed(
-    content: bytes, separator: str, skip: int, names: list[str], numeric: list[bool], mark: cells.Mark, budget: Budget
+    content: bytes, separator: str, skip: int, schema: dict[str, pl.DataType], mark: cells.Mark, budget: Budget
 ) -> Table:
+    names, floats = list(schema), [name for name, kind in schema.items() if kind is _FLOAT]
     if content.startswith((b"x^", b"x\x01")):  # Polars would take it for zlib, and inflate it unchecked
         content, skip = b"\n" + content, skip + 1
     dialect: dict[str, Any] = {
@@ -148,12 +151,11 @@ def _parsed(
         raise _malformed(content, separator, skip, len(names))
     # Where the mark is a comma, Polars would read the 1.234 that means 1234 as a fraction.
     if mark == "." or not re.search(rb"\d\.\d{3}", content):
-        schema = {name: pl.Float64() if flag else pl.String() for name, flag in zip(names, numeric, strict=True)}
-        gaps = {name: "NA" for name, flag in zip(names, numeric, strict=True) if flag} if b"N" in content else None
+        gaps = dict.fromkeys(floats, "NA") if b"N" in content else None
         with suppress(pl.exceptions.ComputeError):  # some cell is no plain number
             table = frames.from_batches(batches(schema=schema, null_values=gaps), schema, rows, mark)
-            keys = [table[name] for name, flag in zip(names, numeric, strict=True) if flag and is_key(name)]
-            if not any((numbers(each) >= 2.0**53).any() for each in keys):  # a float would have lost digits
+            # A float would have lost digits of a longer id.
+            if not any((numbers(table[name]) >= 2.0**53).any() for name in filter(is_key, floats)):
                 return table
     try:
         return frames.from_polars(pl.concat(batches(schema=as_text)), mark)

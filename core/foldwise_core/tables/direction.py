@@ -17,6 +17,7 @@ _UNTELLING = {"value", "model1", "0", "x", "v1"}
 _LOSSES = {"squared", "absolute", "pinball", "hinge", "zeroone", "bce", "ce"}
 """In a wide table these may name models."""
 _MEASURES = dict.fromkeys(("acc", "accuracy", "correct", "iscorrect"), "accuracy")
+_RATES = dict.fromkeys(("pass", "passed", "success", "solved", "resolved"), "pass rate")
 
 
 def direction(sheets: Sequence[Sheet], values: Floats, options: Options) -> tuple[bool, str]:
@@ -51,7 +52,7 @@ def direction(sheets: Sequence[Sheet], values: Floats, options: Options) -> tupl
 
 def _measure(said: Sequence[str], higher: bool) -> str:
     if len(said) == 1 and names.sense_of(said[0]) and names.is_bare(said[0]):
-        return _MEASURES.get(names.key(said[0]), said[0].replace("_", " "))
+        return (_MEASURES | _RATES).get(names.key(said[0]), said[0].replace("_", " "))
     if higher and all(names.terms(name) & _MEASURES.keys() for name in said):
         return "accuracy"
     return "score" if higher else "loss"

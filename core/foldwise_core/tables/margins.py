@@ -11,7 +11,7 @@ from foldwise_core.tables.columns import Column, Integers, Labels
 from foldwise_core.tables.table import Table, counted
 
 FOOTER_ROWS = 5
-_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|avg|overall|std|sd|median):?", re.I)
+_TOTAL = re.compile(r"(grand )?(totals?|sum|mean|average|avg|overall|std|sd|median):?|```", re.I)
 _RULE = re.compile(r":?[-=]{2,}:?")
 
 

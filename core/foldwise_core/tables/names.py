@@ -189,7 +189,8 @@ def role_of(name: str) -> Role | None:
 
 def is_key(name: str) -> bool:
     """Whether its cells are likely names, in which every digit counts."""
-    return role_of(name) in ("id", "group") or (role_of(name) == "model" and key(name).startswith("model"))
+    role = role_of(name)
+    return role in ("id", "group") or (role == "model" and key(name) in ("model", "modelname", "modelversion"))
 
 
 def may_be_weight(name: str) -> bool:

@@ -86,7 +86,14 @@ def _target(roles: Roles) -> Target | None:
         parts = [columns.coded(roles.table[name]) for name in found]
         if columns.combined(parts).count > min(part.count for part in parts) or is_fractional(roles.table[found[0]]):
             raise which("target", found)
-    return Target(found[0], roles.table[found[0]]) if found else None
+    target = Target(found[0], roles.table[found[0]]) if found else None
+    if target and target.gaps.all():
+        raise InputError(
+            f"The target {quoted(target.name)} is empty in every row of {roles.table.name}. Fill it in; if it comes "
+            "from a labels file, give both files the same ids.",
+            code="missing_values",
+        )
+    return target
 
 
 def _single(

@@ -87,9 +87,9 @@ def check_asked(tables: Sequence[Table], options: Options) -> None:
         for name in asked(options, option):
             if not any(present(table, [name]) for table in tables):
                 known = list(dict.fromkeys(column for table in tables for column in table.columns))
+                hint = " Repeat the option for each column." if "," in name else suggestion(name, known[:1000])
                 raise InputError(
-                    f"{option}: there is no column {quoted(name)}.{suggestion(name, known[:1000])} "
-                    f"The columns are {listed(known)}.",
+                    f"{option}: there is no column {quoted(name)}.{hint} The columns are {listed(known)}.",
                     code="unknown_column",
                     option=option,
                     choices=known[:100],

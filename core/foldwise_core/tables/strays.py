@@ -14,7 +14,7 @@ from foldwise_core.tables.roles import Roles, is_counter
 from foldwise_core.tables.table import Table, listed
 
 _INTERVAL = re.compile(
-    r"(.+?)(?:(-(?:lo|hi)-[\d.]+)|[-_. ](?:lower|upper|lwr|upr|lo|hi|(std|sd))(?:[-_.]?[\d.]+)?)", re.I
+    r"(.+?)(?:([-_. ](?:lo|hi)[-_. ]?\d[\d.]*)|[-_. ](?:lower|upper|lwr|upr|lo|hi|(std|sd))(?:[-_. ]?[\d.]+)?)", re.I
 )
 _FEATURE = re.compile(r"(x|feat|feature)[ _.]?\d+", re.I)
 _DERIVED = {"mean", "average", "avg", "total", "sum", "diff", "difference", "delta", "min", "max", "best"}
@@ -64,7 +64,7 @@ def _is_derived(table: Table, name: str, others: Sequence[str]) -> bool:
 
 def check_strays(roles: Roles, found: Sequence[str], target: Target | None, options: Options) -> None:
     """Ask about a column whose values or name set it apart from the models."""
-    if len(found) < 2 or (target is not None and target.gaps.all()):
+    if len(found) < 2:
         return
     table = roles.table
     some = table.sample(found, 200)

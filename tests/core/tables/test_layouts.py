@@ -68,6 +68,7 @@ def test_dates_are_put_in_order(form):
         ({"a": A, "b": ["oops", *B[1:]]}, "missing_values", "missing"),
         ({"part": FOLDS, "a": A, "b": B}, "odd_column", "fold_column"),
         ({"gain": Y, "a": Y + A / 9, "b": Y - B / 9}, "ambiguous_target", "target_column"),
+        ({"y": np.nan, "a": ["cat", "dog"] * 30}, "missing_values", None),
         ({"a": -A, "b": -B}, "ambiguous_direction", "higher_is_better"),
         ({"patient_id": ROWS // 3, "a": A, "b": B}, "repeated_id", "group_column"),
         ({"id": ROWS, "user_id": ROWS // 3, "a": A, "b": B}, "repeated_id", "group_column"),

@@ -170,7 +170,7 @@ READINGS = {
         per_model(lambda at: {"row_ids": ROWS, "truth": Y, "response": PREDICTED[:, at], "se": WEIGHTS}),
         SQUARED,
     ),
-    "intervals around a median": (wide(PREDICTED, y=Y).assign(**{"c-lo-80": Y - 1, "c-hi-80": Y + 1}), SQUARED),
+    "intervals around a median": (wide(PREDICTED, y=Y).assign(**{"c-lo-80": Y - 1, "c hi 80": Y + 1}), SQUARED),
     "bootstrap resamples": (
         pd.concat(CARET[CARET.rowIndex % 3 != k].assign(Resample=f"Resample0{k}") for k in range(3)),
         SQUARED,
@@ -197,6 +197,7 @@ READINGS = {
     "pandas series": ([file(pd.Series(LOSSES[:, at]), f"{at}.csv") for at in (0, 1)], LOSSES),
     "files joined with cat": (Upload("", HALVES), LOSSES),
     "markdown": (Upload("", ("|a|b|\n|---|--:|\n" + "".join(f"|{a}|{b}|\n" for a, b in LOSSES)).encode()), LOSSES),
+    "a code fence": (Upload("", b"```csv\n" + file(wide(fold=FOLDS)).content + b"```\n"), LOSSES),
     "money": (wide().map(lambda value: f"${1000 * value:,.2f}"), (1000 * LOSSES).round(2)),
     "absolute residuals": (long(value="abs_residual", id=ROWS), LOSSES),
 }
