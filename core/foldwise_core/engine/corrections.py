@@ -137,7 +137,7 @@ class Calibrated(Printed):
         quantile = student(critical, design.slow.dof if design.slow else design.dof)
         hidden = np.where(np.isinf(design.trials), HIDDEN_SKEW, 1) if design.trials is not None else HIDDEN_SKEW
         # A model that has not shown its tail yet likely has one like the others'.
-        typical = np.median(skews)
+        typical = np.sort(skews)[[(len(skews) - 1) // 2, len(skews) // 2]].sum() / 2  # np.median is slow to start
         below = quantile * errors * skewed_side(-hidden * np.minimum(skews, typical), quantile)
         above = quantile * errors * skewed_side(hidden * np.maximum(skews, typical), quantile)
         if design.trials is not None:

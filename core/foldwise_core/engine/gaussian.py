@@ -124,7 +124,7 @@ def _unit_factor(sets: list[Rows], varies: Mask, gram: Floats | None) -> Array:
     if (known := len(gram)) < width:
         products = each(lambda part: sum(x[:, known:].T @ x for x in blocks(part)), parts, cost=count * width**2)
         more = np.asarray(sum(products))
-        gram = np.block([[gram, more[:, :known].T], [more]])
+        gram = np.vstack([np.hstack([gram, more[:, :known].T]), more])
     inverse = varies / np.sqrt(np.where(varies, gram.diagonal(), 1))
     gram *= inverse
     gram *= inverse[:, None]

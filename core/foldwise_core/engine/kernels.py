@@ -1,5 +1,6 @@
 """The loops that BLAS lacks. Each is compiled once, cached on disk, and runs without the GIL."""
 
+import math
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -188,3 +189,18 @@ def narrow_room(draws: Array, start: int, weights: Array, r: int, pull: Array, l
             for b in range(TILE):
                 left = (top - np.float32((g[r, b] - g[s, b]) * weight)) * pace
                 room[b] = left if left < room[b] else room[b]
+
+
+@kernel("(f4[:, :, :, ::1], f4[:, :, ::1])")
+def chance_of_leaving(room: Array, along: Array) -> Array:
+    """Models x draws: the chance that a new normal value of `along` lies outside the room around the drawn one."""
+    out = np.empty((len(room), len(along) * TILE))
+    for k in range(len(room)):
+        for tile in range(len(along)):
+            for b in range(TILE):
+                chance = 0.0
+                for edge in (room[k, 0, tile, b] + along[tile, k, b], room[k, 1, tile, b] - along[tile, k, b]):
+                    if edge < 6:  # beyond that lies a billionth
+                        chance += math.erfc(edge / math.sqrt(2)) / 2
+                out[k, tile * TILE + b] = min(chance, 1.0)
+    return out

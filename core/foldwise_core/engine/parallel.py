@@ -3,13 +3,13 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
 
 import numba
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from foldwise_core.evidence import Progress
 
@@ -71,24 +71,27 @@ class _SerialBlas:
     def __init__(self) -> None:
         self._lock = threading.Lock()
         self._callers = 0
-        self._restore = ExitStack()
+        self._before: list[tuple[LibController, int]] = []
 
     def __enter__(self) -> None:
         with self._lock:
             if not self._callers:
-                self._restore.enter_context(_blas().limit(limits=1))
+                self._before = [(library, library.num_threads) for library in _blas()]
+                for library in _blas():
+                    library.set_num_threads(1)
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                self._restore.close()
+                for library, count in self._before:
+                    library.set_num_threads(count)
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[LibController]:
+    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
 serial_blas = _SerialBlas()

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from scipy import special
 
 from foldwise_core.engine import kernels
 from foldwise_core.engine.draws import Batch, Draws
@@ -64,9 +63,7 @@ def conditional_tails(draws: Draws, families: list[Family], scores: Floats) -> T
                 for k, r in zip(*place, strict=True):
                     limit = scores[subjects[k]]
                     kernels.narrow_room(batch.draws, family.start, family.weights[r], r, pulls[k], limit, room[k])
-            along = (directions.astype(np.float32) @ batch.normals).swapaxes(0, 1)
-            chances = special.ndtr(-room[:, 0] - along) + special.ndtr(along - room[:, 1])
-            return np.asarray(np.minimum(chances, 1).reshape(len(subjects), -1))
+            return kernels.chance_of_leaving(room, directions.astype(np.float32) @ batch.normals)
 
         return tails
 

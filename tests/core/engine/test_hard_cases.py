@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import foldwise
 from tests.core.engine.support import column, correlated_losses
@@ -127,3 +128,15 @@ def test_progress_rises_to_one_and_can_stop_the_work():
     assert seen[-1] == pytest.approx(1)
     with pytest.raises(ZeroDivisionError):
         foldwise.compare(losses, progress=lambda done: 1 / (done < 0.5))
+
+
+def test_the_callers_blas_threads_are_restored():
+    losses, during = correlated_losses(50, 3), []
+    foldwise.compare(losses)
+    with threadpool_limits(2, "blas"):
+        foldwise.compare(losses, progress=lambda _: during.append(blas_threads()))
+        assert (during[0], blas_threads()) == ({1}, {2})
+
+
+def blas_threads():
+    return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
