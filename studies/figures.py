@@ -87,7 +87,7 @@ def curves(experiment, repetitions, sizes=SIZES):
 def draw(lines, alphas, path):
     from matplotlib.figure import Figure  # Only drawing needs the studies' dependencies.
 
-    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    figure = Figure(figsize=(9, 3.8), layout="constrained")
     panels = list(dict.fromkeys(panel for panel, _ in lines))
     for panel, axes in zip(panels, figure.subplots(1, 2, sharey="Set size" not in panels), strict=True):
         for name, marker in zip([name for each, name in lines if each == panel], "os^", strict=True):
@@ -97,7 +97,7 @@ def draw(lines, alphas, path):
         axes.set(title=panel, xlabel="Rows", ylabel="Models" if panel == "Set size" else "Coverage", xscale="log")
         axes.set_xticks(SIZES, map(str, SIZES))
         axes.minorticks_off()
-        axes.legend(frameon=False)
+        axes.legend(frameon=False, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize="small")
     figure.savefig(path, dpi=110)
 
 

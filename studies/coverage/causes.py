@@ -1,1 +1,19 @@
-CAUSES = {}
+"""Why a scenario falls short, for the study's table of exceptions."""
+
+MANY_PARAMETERS = "The fits differ by dozens of noisy parameters, which the losses can't tell from a real difference"
+COSINES = "The cosines in use vary a little less than the mean does; within simulation error of the target"
+
+CAUSES = {
+    "30 weak features more, n 500, V 10": MANY_PARAMETERS,
+    "12 fits on 25 noise features each, n 400, V 5": MANY_PARAMETERS,
+    "The same near chance": "Log loss near chance hardly varies, so it understates the noise of fitting",
+    "Lasso, n 60, V n": "One row in 60 can change the chosen features, so the widening along the path is too small",
+    "Forward selection, equal features, n 300, V 5": "Unstable: one row can change which of the equals are chosen",
+    "Ridge on 80 features, n 60, V 5": "Unstable: the lightly penalised fits pass through every training row",
+    "Classifiers of random labels, n 300, V 10": "Unstable: the fits are pure noise, so all their variance counts twice",
+    "10 mildly different sites as folds": "The sites differ too little to be noticed; `group_column` would name them",
+    "Autocorrelation 0.5, 400 times": COSINES,
+    "Panel of 10 series, 60 times": COSINES,
+    "Forecasts 4 steps ahead, 300 times": "The difference is skewed and persistent, and a calm sample hides its skew",
+    "Faint slow drift, 400 times": "The drift is slow enough that even the few cosines in use miss part of it",
+}

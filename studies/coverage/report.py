@@ -35,7 +35,7 @@ def misses(runs):
     """The calibrated promises at 95% that fall short of their target."""
     rates = {name: values.mean() for name, values in runs["calibrated"].items()}
     short = [name for name in ("set", "band", "standings") if rates[name] < LEAST]
-    return short + ["gate"] * bool(rates["gate"] > MOST)
+    return short + ["fixed gate"] * bool(rates["fixed gate"] > MOST)
 
 
 def _set_cells(runs):
@@ -45,7 +45,7 @@ def _set_cells(runs):
 
 def _other_cells(runs):
     levels = [share(runs, alpha, outcome) for alpha in (0.01, 0.1) for outcome in ("set", "band")]
-    decisions = [share(runs, "calibrated", outcome) for outcome in ("gate", "standings")]
+    decisions = [share(runs, "calibrated", outcome) for outcome in ("fixed gate", "gate", "standings")]
     return [*(share(runs, run, "band") for run in METHODS[:2]), *levels, *decisions]
 
 
@@ -61,7 +61,17 @@ def _rows(results, cells, width):
 def print_tables(results):
     sets = ["Calibrated", "Gaussian", "bankai", "honestboard"]
     sets += ["Size, calibrated", "Size, gaussian", "Size, bankai", "Size, honestboard", "Growth"]
-    others = ["Band", "Band, gaussian", "Set, 99%", "Band, 99%", "Set, 90%", "Band, 90%", "Gate", "Standings"]
+    others = [
+        "Band",
+        "Band, gaussian",
+        "Set, 99%",
+        "Band, 99%",
+        "Set, 90%",
+        "Band, 90%",
+        "Fixed gate",
+        "Edge gate",
+        "Standings",
+    ]
     for title, header, cells in [
         ("Sets", sets, _set_cells),
         ("Bands, other levels and decisions", others, _other_cells),

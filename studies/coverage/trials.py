@@ -44,8 +44,8 @@ def foldwise_trial(sample, seed, pair, **options):
         "size": len(result.confidence_set),
         "band": ((lower - ROUNDING <= sample.truth) & (sample.truth <= upper + ROUNDING)).all(),
         "gate": result.gate.verdict == "pass" and gap >= 0,
-        "regrets": regrets_hold,
-        "ranks": ranks_hold,
+        "gap": gap,
+        "bound": -result.gate.bound if sample.is_metric else result.gate.bound,
         "standings": regrets_hold and ranks_hold,
     }
 
@@ -80,10 +80,18 @@ def outcomes(scenario, count, trial=foldwise_trial, **options):
     return {name: np.array([each[name] for each in trials], float) for name in trials[0]}
 
 
+def passes_at_worst_margin(found):
+    """The wrong passes at the one margin, set before the data, that gives the most of them."""
+    margins = np.unique(found["gap"].clip(0))[:, None]
+    wrong = (found["bound"] < margins) & (margins <= found["gap"])
+    return wrong[wrong.sum(axis=1).argmax()]
+
+
 def all_outcomes(scenario, repetitions):
     """The outcomes of every method. The slower the method or the lesser the question, the fewer the repetitions."""
     pair = gate_pair(scenario)
     runs = {"calibrated": outcomes(scenario, repetitions, pair=pair)}
+    runs["calibrated"]["fixed gate"] = passes_at_worst_margin(runs["calibrated"])
     for name, options in {"gaussian": {"method": "gaussian"}, 0.01: {"alpha": 0.01}, 0.1: {"alpha": 0.1}}.items():
         runs[name] = outcomes(scenario, repetitions // 2, pair=pair, **options)
     if not next(samples(scenario, 1)).is_metric:
