@@ -82,7 +82,7 @@ class Intake:
             yield uploads, given | query_options(request)
 
     async def _limited(self, request: Request, held: AsyncExitStack) -> AsyncGenerator[bytes, None]:
-        self._settings.check("max_body_bytes", int(request.headers.get("content-length", 0)))
+        self._settings.check("max_body_bytes", _declared_size(request))
         size = 0
         async for chunk in _decoded(request, self._settings):
             if size <= SMALL < size + len(chunk):
@@ -126,12 +126,16 @@ def query_options(request: Request) -> dict[str, Any]:
 
 async def body_options(request: Request, settings: Settings) -> dict[str, Any]:
     """The options in a body that holds nothing else."""
+    _check_options_size(_declared_size(request))
     body = b""
     async for chunk in _decoded(request, settings):
         body += chunk
-        if len(body) > SMALL:
-            break
+        _check_options_size(len(body))
     return _json_options(body)
+
+
+def _declared_size(request: Request) -> int:
+    return int(request.headers.get("content-length", 0))
 
 
 def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
@@ -142,9 +146,13 @@ def _grouped(pairs: Iterable[tuple[str, str]]) -> dict[str, Any]:
     return {name: each if each[1:] else each[0] for name, each in values.items()}
 
 
-def _json_options(text: bytes) -> dict[str, Any]:
-    if len(text) > SMALL:
+def _check_options_size(size: int) -> None:
+    if size > SMALL:
         raise LimitError(f"The options are past their limit of {SMALL:,} bytes.", code="options_too_large")
+
+
+def _json_options(text: bytes) -> dict[str, Any]:
+    _check_options_size(len(text))
     try:
         return msgspec.json.decode(text.strip() or b"{}", type=dict[str, Any])
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:

@@ -4,6 +4,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from foldwise_app.dependencies import MAX_WAIT
 from foldwise_app.examples import EXAMPLES, FILES
 from foldwise_app.problems import Problem
 from foldwise_core.options import DensityOptions, Kind, Options
@@ -55,8 +56,27 @@ _MULTIPART = {
     },
 }
 
+WAIT = {
+    "name": "wait",
+    "in": "query",
+    "description": f"Hold the reply until the job ends, for this many seconds and {MAX_WAIT} at most. "
+    "`Prefer: wait=SECONDS` does the same.",
+    "schema": {"type": "number", "minimum": 0, "examples": [30]},
+}
+_IDEMPOTENCY_KEY = {
+    "name": "Idempotency-Key",
+    "in": "header",
+    "description": "A repeat with this key returns the first job.",
+    "schema": {"type": "string"},
+}
+
 
 def submission(kind: Kind) -> Schema:
+    found = reading(kind)
+    return found | {"parameters": [WAIT, _IDEMPOTENCY_KEY, *found["parameters"]]}
+
+
+def reading(kind: Kind) -> Schema:
     options = _options(kind)
     content: Schema = {
         "application/json": {
@@ -76,7 +96,10 @@ def submission(kind: Kind) -> Schema:
 
 def rerun() -> Schema:
     schema = {"type": "object", "properties": _options("density") | _options("comparison")}
-    return {"requestBody": {"content": {"application/json": {"schema": schema, "example": {"alpha": 0.1}}}}}
+    return {
+        "parameters": [WAIT, _IDEMPOTENCY_KEY],
+        "requestBody": {"content": {"application/json": {"schema": schema, "example": {"alpha": 0.1}}}},
+    }
 
 
 def _options(kind: Kind) -> dict[str, Schema]:

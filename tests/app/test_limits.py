@@ -26,11 +26,9 @@ def strict(tmp_path_factory):
             yield api
 
 
-def started_upload(server, length, sent=b""):
+def started_upload(server, length, sent=b"", path=b"/v1/comparisons"):
     connection = socket.create_connection(("127.0.0.1", server.http.base_url.port), timeout=20)
-    connection.sendall(
-        b"POST /v1/comparisons HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % length + sent
-    )
+    connection.sendall(b"POST %s HTTP/1.1\r\nHost: localhost\r\nContent-Length: %d\r\n\r\n" % (path, length) + sent)
     return connection
 
 
@@ -65,9 +63,24 @@ def test_a_refusal_names_the_setting(strict, limit, sent):
     assert f"FOLDWISE_{limit.upper()}" in refusal["detail"]
 
 
-def test_a_declared_length_is_refused_before_the_body_is_sent(strict):
-    with started_upload(strict, 2**40) as connection:
+@pytest.mark.parametrize("path", [b"/v1/comparisons", b"/v1/readings", b"/v1/jobs/any/rerun"])
+def test_a_declared_length_is_refused_before_the_body_is_sent(strict, path):
+    with started_upload(strict, 2**40, path=path) as connection:
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
+
+
+@pytest.mark.parametrize(
+    ("path", "meant"), [("/v1/jobs/any?wiat=1", "wait"), ("/v1/jobs/any/result?fromat=csv", "format")]
+)
+def test_a_misspelt_parameter_is_refused(strict, path, meant):
+    assert f"'{meant}'" in problem(strict.http.get(path), 422, "unknown_option")["detail"]
+
+
+@pytest.mark.parametrize("wait", ["", "-1", "soon", "nan", "1e400"])
+def test_a_bad_wait_stores_nothing(strict, wait):
+    before = strict.http.get("/v1/jobs").json()
+    assert problem(strict.http.post(f"/v1/comparisons?wait={wait}", content=SMALL), 422)["option"] == "wait"
+    assert strict.http.get("/v1/jobs").json() == before
 
 
 def test_a_full_queue_refuses_new_jobs_but_not_a_repeat(strict):

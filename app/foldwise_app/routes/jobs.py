@@ -6,18 +6,15 @@ import msgspec
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from foldwise_app import downloads, problems, report
-from foldwise_app.dependencies import Caller, Jobs, Wait
+from foldwise_app import downloads, openapi, problems, report
+from foldwise_app.dependencies import Caller, Jobs, caller_of, check_query, jobs_of, wait_of
 from foldwise_app.routes import job_response, json_response
 from foldwise_core import display
-from foldwise_core.errors import InputError, suggestion
 from foldwise_core.jobs import Job, JobPage, Status
 from foldwise_core.results import Result
 from foldwise_workers.documents import document
 
 router = APIRouter(prefix="/v1/jobs", tags=["Jobs"], responses=problems.documented(404, 422))
-
-_FILTERS = ("limit", "cursor", "status", "tag")
 
 
 @router.get("", response_model=JobPage)
@@ -31,17 +28,15 @@ def list_jobs(
     tag: Annotated[list[str] | None, Query(max_length=64, description="All of these: `key=value` or `key`.")] = None,
 ) -> Response:
     """Newest first, each with its `summary` in place of its `result`."""
-    for name in request.query_params:
-        if name not in _FILTERS:  # Ignoring a misspelt filter would list the wrong jobs.
-            detail = f"A listing has no filter {name[:100]!r}.{suggestion(name, _FILTERS)}"
-            raise InputError(detail, code="unknown_option", choices=_FILTERS)
+    check_query(request, ("limit", "cursor", "status", "tag"))
     return json_response(jobs.page(caller.owner, limit, cursor, status or (), tag or ()))
 
 
-@router.get("/{id}", response_model=Job)
-async def get_job(id: str, caller: Caller, jobs: Jobs, wait: Wait) -> Response:
+@router.get("/{id}", response_model=Job, openapi_extra={"parameters": [openapi.WAIT]})
+async def get_job(id: str, request: Request) -> Response:
     """The job, with its result once it has one."""
-    return job_response(await jobs.wait(caller.owner, id, wait))
+    check_query(request, ("wait",))
+    return job_response(await jobs_of(request).wait(caller_of(request).owner, id, wait_of(request)))
 
 
 @router.get(
@@ -49,8 +44,11 @@ async def get_job(id: str, caller: Caller, jobs: Jobs, wait: Wait) -> Response:
     response_model=Result,
     responses={200: {"content": {"text/csv": {}}}} | problems.documented(409),
 )
-def get_result(id: str, caller: Caller, jobs: Jobs, format: Literal["json", "csv"] = "json") -> Response:
+def get_result(
+    id: str, request: Request, caller: Caller, jobs: Jobs, format: Literal["json", "csv"] = "json"
+) -> Response:
     """The result alone, or its table of models as CSV."""
+    check_query(request, ("format",))
     job = jobs.succeeded(caller.owner, id)
     if format == "json":
         return json_response(job.result)

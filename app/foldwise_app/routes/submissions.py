@@ -7,9 +7,8 @@ from pydantic import BaseModel, Field
 
 from foldwise_app import bodies, openapi, problems
 from foldwise_app.accepting import Submission
-from foldwise_app.dependencies import Caller, IdempotencyKey, Jobs, Wait
+from foldwise_app.dependencies import Jobs, caller_of, jobs_of, wait_of
 from foldwise_app.routes import job_response, json_response
-from foldwise_app.service import JobService
 from foldwise_core import tables
 from foldwise_core.jobs import Job
 from foldwise_core.options import Kind
@@ -40,15 +39,16 @@ def _add_submission_route(kind: Kind, path: str, summary: str) -> None:
     @router.post(
         path, name=f"submit_{kind}", summary=summary, responses=_ANSWERS, openapi_extra=openapi.submission(kind)
     )
-    async def submit(request: Request, caller: Caller, jobs: Jobs, wait: Wait, key: IdempotencyKey = None) -> Response:
-        return await _answer(request, jobs, await _submitted(request, jobs, caller.owner, kind, key), wait)
+    async def submit(request: Request) -> Response:
+        wait = wait_of(request)  # First, so that a bad one stores nothing.
+        return await _answer(request, await _submitted(request, kind), wait)
 
 
 for _kind, (_path, _summary) in _KINDS.items():
     _add_submission_route(_kind, _path, _summary)
 
 
-@router.post("/readings", response_model=ReadingAnswer, openapi_extra=openapi.submission("comparison"))
+@router.post("/readings", response_model=ReadingAnswer, openapi_extra=openapi.reading("comparison"))
 async def read_input(request: Request, jobs: Jobs) -> Response:
     """How a comparison would read this input. Nothing is stored."""
     async with jobs.intake.received(request) as (uploads, given):
@@ -59,21 +59,25 @@ async def read_input(request: Request, jobs: Jobs) -> Response:
 
 
 @router.post("/jobs/{id}/rerun", responses=_ANSWERS | problems.documented(404, 410), openapi_extra=openapi.rerun())
-async def rerun_job(
-    id: str, request: Request, caller: Caller, jobs: Jobs, wait: Wait, key: IdempotencyKey = None
-) -> Response:
+async def rerun_job(id: str, request: Request, jobs: Jobs) -> Response:
     """A new job on the same input. Options, in the body or the query, replace the parent's; null resets one."""
+    wait = wait_of(request)
     given = await bodies.body_options(request, jobs.settings) | bodies.query_options(request)
-    return await _answer(request, jobs, await jobs.rerun(caller.owner, id, given, key or None), wait)
+    return await _answer(request, await jobs.rerun(caller_of(request).owner, id, given, _key(request)), wait)
 
 
-async def _submitted(request: Request, jobs: JobService, owner: str, kind: Kind, key: str | None) -> Record:
+def _key(request: Request) -> str | None:
+    return request.headers.get("idempotency-key") or None
+
+
+async def _submitted(request: Request, kind: Kind) -> Record:
     """Apart from the route, so that the uploads are freed before the wait."""
+    jobs = jobs_of(request)
     async with jobs.intake.received(request) as (uploads, given):
-        return await jobs.submit(Submission(owner, kind, uploads, given, key or None))
+        return await jobs.submit(Submission(caller_of(request).owner, kind, uploads, given, _key(request)))
 
 
-async def _answer(request: Request, jobs: JobService, job: Record, wait: float) -> Response:
-    job = await jobs.wait_for_new(job, wait)
+async def _answer(request: Request, job: Record, wait: float) -> Response:
+    job = await jobs_of(request).wait_for_new(job, wait)
     location = f"{request.scope['root_path']}/v1/jobs/{job.id}"
     return job_response(job, 200 if wait and job.status in ENDED else 202, {"Location": location})
