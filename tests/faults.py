@@ -1,6 +1,6 @@
 """Submit jobs while killing every part of the service in turn: `python -m tests.faults [JOBS]`.
 
-Every accepted job must end exactly once, with the library's answer, and soon after the kill.
+Every accepted job must end exactly once, with the library's answer, and work must resume soon after each kill.
 """
 
 import sys
@@ -8,7 +8,9 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import httpx
 from prometheus_client.parser import text_string_to_metric_families
@@ -19,6 +21,19 @@ from tests.processes import Server, until
 from tests.stack import Stack
 
 RESUME_SECONDS = 30
+
+
+class Outcome(NamedTuple):
+    """Seconds count from the kill, so they include the restart and any wait for a free worker."""
+
+    killed: str
+    jobs: int
+    interrupted: int
+    """Jobs that were running at the kill and had to start again."""
+    restarted_after: float
+    """Seconds until the last of those was running again."""
+    new_job_after: float
+    """Seconds until a job was running that was sent once the killed parts were back."""
 
 
 def job_input(number):
@@ -51,30 +66,34 @@ def listed(http, **query):
     return page["jobs"] + (listed(http, **query | {"cursor": page["next_cursor"]}) if page["next_cursor"] else [])
 
 
-def batch_under(fault, http, numbers):
-    """The ids of jobs that were submitted around the fault, and the seconds from it until all had ended."""
+def batch_under(name, fault, http, numbers):
+    """The ids of jobs that were submitted around the fault, and its `Outcome`."""
     half = len(numbers) // 2
     with ThreadPoolExecutor(4) as clients:
         before = list(clients.map(lambda number: accepted(http, number), numbers[:half]))
         until(lambda: listed(http, status="running") or not listed(http, status="queued"))
-        during = clients.map(lambda number: accepted(http, number), numbers[half:])
-        start = time.monotonic()
+        caught = {job["id"] for job in listed(http, status="running")}
+        during = clients.map(lambda number: accepted(http, number), numbers[half:-1])
+        killed_at = time.time()  # The clock of `started_at`, since the database is on this machine.
         fault()
-        ids = [*before, *during]
+        ids = [*before, *during, accepted(http, numbers[-1])]
     until(lambda: not listed(http, status=["queued", "running"]), 180, "the jobs to end")
-    return ids, time.monotonic() - start
+    jobs = {job["id"]: job for job in listed(http) if job["id"] in ids}
+    began = {each: datetime.fromisoformat(jobs[each]["started_at"]).timestamp() - killed_at for each in ids}
+    # A crash of the database can undo the count of an attempt.
+    again = [began[each] for each in ids if began[each] > 0 and (each in caught or jobs[each]["attempts"] > 1)]
+    return ids, Outcome(name, len(ids), len(again), round(max(again, default=0), 1), round(began[ids[-1]], 1))
 
 
 def survive(api, faults, jobs):
-    """For each fault: its name, the jobs, how many of them ran more than once, and the seconds until all ended."""
+    """The `Outcome` of each fault, once every job has been checked."""
     http, report, ids = api.http, [], []
     http.headers.update(bearer("ann-key"))
     size = 10 * -(-jobs // (10 * len(faults)))
     for name, fault in faults:
-        batch, seconds = batch_under(fault, http, range(len(ids), len(ids) + size))
+        batch, outcome = batch_under(name, fault, http, range(len(ids), len(ids) + size))
         ids += batch
-        repeated = sum(job["attempts"] > 1 for job in listed(http) if job["id"] in batch)
-        report.append((name, size, repeated, round(seconds, 1)))
+        report.append(outcome)
     assert sorted(job["id"] for job in listed(http)) == sorted(ids)
     for number, job_id in enumerate(ids):
         array, options = job_input(number)
@@ -132,10 +151,10 @@ def main(jobs=640):
 
     with tempfile.TemporaryDirectory() as folder:
         report = scaled(Path(folder, "scaled"), jobs * 3 // 4, 2) + embedded(Path(folder, "embedded"), jobs // 4, 2)
-    print_table(["Killed", "Jobs", "Run again", "Seconds until all had ended"], report)
-    print(f"\nAll {sum(row[1] for row in report)} jobs ended once, with the library's answer.")
-    if max(row[3] for row in report) > RESUME_SECONDS:
-        sys.exit(f"Some took longer than {RESUME_SECONDS} seconds.")
+    print_table(["Killed", "Jobs", "Interrupted", "Seconds until they ran again", "Until a new job ran"], report)
+    print(f"\nAll {sum(row.jobs for row in report)} jobs ended once, with the library's answer.")
+    if max(max(row.restarted_after, row.new_job_after) for row in report) > RESUME_SECONDS:
+        sys.exit(f"Work took longer than {RESUME_SECONDS} seconds to resume.")
 
 
 if __name__ == "__main__":

@@ -80,7 +80,7 @@ def _add_small(submission: Submission, store: Store) -> Record:
     blobs: dict[Blob, bytes] = {"input": content}
     # A small file can unpack to a large table, which is better read again than kept in a row.
     if task.evidence.values.nbytes <= 16 * _INLINE_BYTES:
-        blobs["task"] = b"".join(handover.pack(task))
+        blobs["task"] = b"".join(handover.pack(task, submission.uploads[0].content))
     return store.add(_row(submission, task, inputs.manifest(submission.uploads)), task.options.tags, blobs)
 
 

@@ -44,7 +44,7 @@ def test_compose_has_no_default_secret(missing):
 @pytest.mark.parametrize(("mode", "jobs"), [(faults.scaled, 120), (faults.embedded, 40)])
 def test_no_job_is_lost_whatever_is_killed(tmp_path, mode, jobs):
     report = mode(tmp_path, jobs, FOLDWISE_LEASE_SECONDS="4")
-    assert any(run_again for _, _, run_again, _ in report), "no kill caught a running job"
+    assert any(outcome.interrupted for outcome in report), "no kill caught a running job"
 
 
 def test_several_apis_start_together_on_an_empty_database_and_share_its_jobs(stack):
@@ -77,6 +77,18 @@ def test_with_redis_down_jobs_are_accepted_and_with_postgresql_down_they_are_ref
         until(lambda: http.get("/readyz").is_success)
         assert fetch(http, jobs[1], wait=100)["status"] == "succeeded"
         assert len(http.get("/v1/jobs").json()["jobs"]) == 2 and not list(api.data_dir.rglob("*.input"))
+
+
+def test_celery_runs_on_sqlite_and_an_interrupted_job_goes_before_those_that_wait(stack):
+    sqlite = {"FOLDWISE_DATABASE_URL": "", "FOLDWISE_WORKERS": "1"}
+    with stack.api(**sqlite) as api, stack.worker(**sqlite) as worker:
+        stack.postgres.kill()
+        http = as_ann(api)
+        assert all(succeeded(http, body)["attempts"] == 1 for body in (SMALL, LARGE))
+        interrupted, behind = running(http), submit(http, WIDE, draws=1_000_000)
+        faults.killing_workers(worker)()
+        until(lambda: fetch(http, interrupted)["attempts"] == 2 or fetch(http, behind)["attempts"])
+        assert fetch(http, behind)["status"] == "queued"
 
 
 def test_sigterm_lets_a_celery_workers_job_end(stack):

@@ -1,8 +1,10 @@
 """The life of a job, step by step, on both databases."""
 
 import json
+import subprocess
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -17,7 +19,7 @@ from foldwise_workers.errors import UnavailableError
 from foldwise_workers.runner import Runner, Slot
 from foldwise_workers.schema import jobs, metadata, trash
 from foldwise_workers.sweeper import Sweeper
-from tests.jobs import LARGE, SMALL
+from tests.jobs import LARGE, SMALL, losses, npy
 from tests.processes import until
 
 FAILURE = lifecycle.failure("test", "Failed.")
@@ -99,6 +101,65 @@ def test_the_sweeper_offers_lost_jobs_and_deletes_only_with_a_retention_period(s
     until(lambda: files(store) == {f"{recent}.input", f"{waiting}.input", f"{waiting}.task"})
     sweeper.stop()
     assert [bool(store.get("ann", job_id)) for job_id in (old, recent, waiting)] == [False, True, True]
+
+
+def test_the_sweeper_puts_an_interrupted_job_before_those_that_wait(store):
+    waiting, interrupted = add(store), add(store)
+    lifecycle.claim(store, interrupted, "dead")
+    lifecycle.recover(store, "dead")
+    change(store, jobs.update().values(created_at=0))
+    (queue := idle_queue(store)).publish(waiting, "small")
+    Sweeper(store, queue)._recover()
+    slot = Slot(store.settings, "worker", ("small",), 0, [0])
+    assert [queue._take(slot), queue._take(slot)] == [interrupted, waiting]
+
+
+def test_a_lease_that_ran_out_while_the_database_was_down_can_be_renewed(store, monkeypatch):
+    def down(*_, **__):
+        raise UnavailableError("Down.")
+
+    job_id, clock = add(store), SimpleNamespace(monotonic=lambda: now)
+    monkeypatch.setattr("foldwise_workers.sweeper.time", clock)
+    lifecycle.claim(store, job_id, "alive")
+    change(store, jobs.update().values(leased_until=0))
+    now = 0
+    sweeper = Sweeper(store, idle_queue(store))
+    now = 100
+    with monkeypatch.context() as outage, pytest.raises(UnavailableError):
+        outage.setattr(store.database, "rows", down)
+        sweeper._recover()
+    for now, status in [(101, "running"), (110, "queued")]:  # noqa: B007
+        sweeper._recover()
+        assert store.get("ann", job_id).status == status
+
+
+def test_jobs_and_results_wait_for_the_disk_even_after_a_claim_did_not(store):
+    lifecycle.claim(store, add(store), "worker")
+    with store.database.write() as connection:
+        query = "PRAGMA synchronous" if connection.dialect.name == "sqlite" else "SHOW synchronous_commit"
+        assert connection.exec_driver_sql(query).scalar() in (2, "on")  # 2 is FULL.
+
+
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("removal", ["purge", "delete"])
+def test_a_removed_input_is_in_no_file_and_no_other_user_can_read_the_database(store, removal):
+    def traces():
+        return subprocess.run(["grep", "-rqF", "0.123456789", store.settings.data_dir]).returncode == 0
+
+    job_id = add(store, json.dumps({"losses": [[row % 7, row % 5] for row in range(30)] + [[0.123456789, 1]]}).encode())
+    run(store, job_id)
+    assert traces()
+    getattr(store, removal)(job_id)
+    assert not traces()
+    assert {file.stat().st_mode & 0o077 for file in store.settings.data_dir.iterdir()} == {0}
+
+
+def test_a_small_npy_is_stored_once_and_not_read_again(store, monkeypatch):
+    job_id = add(store, body := npy(losses(500, 10)))
+    assert len(lifecycle.claim(store, job_id, "first").task) < len(body) / 10
+    lifecycle.hand_back(store, "first")
+    monkeypatch.delattr(tasks, "prepare")
+    assert run(store, job_id).status == "succeeded"
 
 
 def test_only_files_that_a_crashed_submission_reserved_are_cleared_away(store):

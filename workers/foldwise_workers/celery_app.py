@@ -25,6 +25,8 @@ from foldwise_workers.store import Store
 _TASK = "foldwise.run_job"
 _ENDED = "foldwise.ended"
 _TIMEOUT = 1.0
+_PRIORITIES = {"priority_steps": [0, 1], "sep": ":"}
+"""Each queue is then two lists in Redis: `NAME`, and `NAME:1`, which is served when that is empty."""
 
 
 def _queue_name(lane: Lane) -> str:
@@ -37,7 +39,12 @@ def _celery(settings: Settings, **transport: float) -> Celery:
     app.conf.update(
         broker_read_url=settings.broker_url,  # Unlike broker_url, these two outrank CELERY_BROKER_URL.
         broker_write_url=settings.broker_url,
-        broker_transport_options={"socket_connect_timeout": _TIMEOUT, "socket_keepalive": True, **transport},
+        broker_transport_options={
+            "socket_connect_timeout": _TIMEOUT,
+            "socket_keepalive": True,
+            **_PRIORITIES,
+            **transport,
+        },
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         task_publish_retry=False,
@@ -73,9 +80,11 @@ class CeleryQueue:
     def stop(self) -> None:
         self._stopping.set()
 
-    def publish(self, job_id: str, lane: Lane) -> bool:
+    def publish(self, job_id: str, lane: Lane, first: bool = False) -> bool:
         try:
-            self._app.send_task(_TASK, [job_id], task_id=job_id, queue=_queue_name(lane), ignore_result=True)
+            self._app.send_task(
+                _TASK, [job_id], task_id=job_id, queue=_queue_name(lane), priority=0 if first else 1, ignore_result=True
+            )
         except (OperationalError, redis.RedisError):
             log.warning("broker_unavailable", job_id=job_id)
             return False
@@ -85,7 +94,7 @@ class CeleryQueue:
         try:
             with self._redis.pipeline(transaction=False) as reads:
                 for lane in get_args(Lane):
-                    reads.lrange(_queue_name(lane), 0, -1)
+                    reads.lrange(_queue_name(lane), 0, -1).lrange(f"{_queue_name(lane)}:1", 0, -1)
                 return {msgspec.json.decode(each)["headers"]["id"] for lane in reads.execute() for each in lane}
         except redis.RedisError:
             return set()

@@ -5,12 +5,13 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from filelock import lock_descriptor, unlock_descriptor
-from sqlalchemy import URL, Connection, Executable, Row, create_engine, event, exc, make_url
+from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, exc, make_url
 
 from foldwise_core.errors import FoldwiseError
 from foldwise_workers.errors import UnavailableError
@@ -56,15 +57,16 @@ class _OneWriter:
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
-        # Reads are single statements, which need no transaction; `write` begins its own.
-        self._engine = create_engine(
-            url, isolation_level="AUTOCOMMIT", pool_size=10, pool_timeout=_PATIENCE, hide_parameters=True
-        )
+        self._engine = self._unsynced = _engine(url)
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         if self._file:
             with _outages():
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
-            event.listen(self._engine, "connect", _configure_sqlite)
+                with suppress(FileExistsError):  # SQLite would let every user of the machine read it.
+                    self._file.touch(0o600, exist_ok=False)
+            self._unsynced = _engine(url)
+            event.listen(self._engine, "connect", partial(_configure_sqlite, "FULL"))
+            event.listen(self._unsynced, "connect", partial(_configure_sqlite, "NORMAL"))
         self._writer = _OneWriter(f"{self._file}.lock") if self._file else nullcontext()
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
@@ -80,9 +82,21 @@ class Database:
             connection.commit()
 
     def changed(self, statement: Executable, **values: Any) -> Sequence[Record]:
-        """What one writing statement returns. It needs no transaction around it, which saves two round trips."""
-        with _outages(), self._writer, self._engine.connect() as connection:
+        """What one writing statement returns, for a change that a crash of the database may undo.
+
+        SQLite does not wait for the disk, and neither does PostgreSQL if the statement returns `Unsynced()`.
+        """
+        with _outages(), self._writer, self._unsynced.connect() as connection:
             return connection.execute(statement, values).all()
+
+    def scrub(self) -> None:
+        """Empty SQLite's write-ahead log, which still holds what has been deleted."""
+        if self._file:
+            with _outages(), self._writer, self._engine.connect() as connection:
+                # A back-up that is reading must not hold up every writer. The log is overwritten in time anyway.
+                connection.exec_driver_sql("PRAGMA busy_timeout=200")
+                connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+                connection.exec_driver_sql("PRAGMA busy_timeout=5000")
 
     def migrate(self) -> None:
         """Bring the store to this version's format. Any number of processes may do so at once."""
@@ -108,7 +122,13 @@ class Database:
             command.upgrade(alembic, "head")
 
     def close(self) -> None:
+        self._unsynced.dispose()
         self._engine.dispose()
+
+
+def _engine(url: URL) -> Engine:
+    # Reads are single statements, which need no transaction; `write` begins its own.
+    return create_engine(url, isolation_level="AUTOCOMMIT", pool_size=10, pool_timeout=_PATIENCE, hide_parameters=True)
 
 
 def _url(settings: Settings) -> URL:
@@ -122,9 +142,9 @@ def _url(settings: Settings) -> URL:
     return url
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _record: object) -> None:
+def _configure_sqlite(synchronous: str, connection: sqlite3.Connection, _record: object) -> None:
     connection.create_function("epoch", 0, time.time)
-    for pragma in ("synchronous=FULL", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
+    for pragma in (f"synchronous={synchronous}", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
 
 

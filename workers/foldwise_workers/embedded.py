@@ -2,6 +2,7 @@
 
 import signal
 import threading
+from collections import OrderedDict
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -19,8 +20,9 @@ _GLANCE = 0.2
 class EmbeddedQueue:
     def __init__(self, store: Store, on_end: OnEnd) -> None:
         self._on_end = on_end
-        self._lanes: dict[Lane, dict[str, None]] = {"small": {}, "large": {}}  # Ordered sets.
-        self._changed = threading.Condition()
+        self._lanes: dict[Lane, OrderedDict[str, None]] = {"small": OrderedDict(), "large": OrderedDict()}
+        self._lock = threading.Lock()
+        self._idle: dict[int, tuple[Slot, threading.Condition]] = {}
         self._pool = Pool(store, store.settings.workers, _work, self._feed)
 
     def start(self) -> None:
@@ -29,14 +31,19 @@ class EmbeddedQueue:
     def stop(self) -> None:
         self._pool.stop()
 
-    def publish(self, job_id: str, lane: Lane) -> bool:
-        with self._changed:
+    def publish(self, job_id: str, lane: Lane, first: bool = False) -> bool:
+        with self._lock:
             self._lanes[lane][job_id] = None
-            self._changed.notify_all()
+            if first:
+                self._lanes[lane].move_to_end(job_id, last=False)
+            # The lowest slot, so that jobs find a warm cache, and small ones leave the other workers free.
+            if able := [index for index, (slot, _) in self._idle.items() if lane in slot.lanes]:
+                _, called = self._idle.pop(min(able))
+                called.notify()
         return True
 
     def waiting(self) -> set[str]:
-        with self._changed:
+        with self._lock:
             return {job_id for lane in self._lanes.values() for job_id in lane}
 
     def announce(self, job_id: str) -> None:
@@ -45,21 +52,22 @@ class EmbeddedQueue:
     def _feed(self, slot: Slot, pipe: Connection) -> None:
         pipe.recv_bytes()  # The worker has warmed up.
         while True:
-            if job_id := self._take(slot.lanes):
+            if job_id := self._take(slot):
                 pipe.send_bytes(job_id.encode())
                 pipe.recv_bytes()
                 self._on_end(job_id)
             elif pipe.poll():
                 return
 
-    def _take(self, lanes: tuple[Lane, ...]) -> str | None:
-        with self._changed:
-            lane = self._changed.wait_for(lambda: next(filter(None, map(self._lanes.get, lanes)), None), _GLANCE)
-            if not lane:
-                return None
-            job_id = next(iter(lane))
-            del lane[job_id]
-            return job_id
+    def _take(self, slot: Slot) -> str | None:
+        lanes = [self._lanes[lane] for lane in slot.lanes]
+        with self._lock:
+            if not any(lanes):
+                called = threading.Condition(self._lock)
+                self._idle[slot.index] = slot, called
+                called.wait(_GLANCE)
+                self._idle.pop(slot.index, None)
+            return next((lane.popitem(last=False)[0] for lane in lanes if lane), None)
 
 
 def _work(slot: Slot, pipe: Connection) -> None:

@@ -10,8 +10,8 @@ from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delet
 from foldwise_core.results import Result
 from foldwise_workers.database import Record
 from foldwise_workers.logs import log
-from foldwise_workers.schema import UNFINISHED, Now, blobs, jobs
-from foldwise_workers.store import Store, key, throw_away
+from foldwise_workers.schema import UNFINISHED, Now, Unsynced, blobs, jobs
+from foldwise_workers.store import BLOBS, Store, key, throw_away
 
 MAX_ATTEMPTS = 3
 DURATIONS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, math.inf)
@@ -28,13 +28,18 @@ _THIS = jobs.c.id == bindparam("job_id")
 _RUNNING = jobs.c.status == "running"
 _HELD = _THIS & _RUNNING & (jobs.c.worker == bindparam("holder"))
 _LEASE = Now() + bindparam("seconds")
+_INLINE_BLOBS = [
+    select(blobs.c.content).where(blobs.c.job_id == bindparam("job_id"), blobs.c.name == name).label(name)
+    for name in BLOBS
+]
+# A lease need not reach the disk: if a crash of the database undoes one, the job is queued and runs again.
 _CLAIM = (
     update(jobs)
     .where(_THIS, jobs.c.status == "queued")
     .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now(), leased_until=_LEASE)
-    .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"])
+    .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"], *_INLINE_BLOBS, Unsynced())
 )
-_RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE).returning(jobs.c.id)
+_RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE).returning(jobs.c.id, Unsynced())
 _FINISH = _ending(_HELD)
 _DROP_TASK = delete(blobs).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "task")
 _COUNT = text(
@@ -54,7 +59,7 @@ def failure(code: str, detail: str) -> dict[str, Any]:
 
 
 def claim(store: Store, job_id: str, worker: str) -> Record | None:
-    """Take a lease on the job, unless it is no longer queued."""
+    """Take a lease on the job, unless it is no longer queued. Its blobs come with it if they are inline."""
     claimed = store.database.changed(_CLAIM, job_id=job_id, worker=worker, seconds=store.settings.lease_seconds)
     return next(iter(claimed), None)
 
@@ -102,8 +107,8 @@ def recover(store: Store, dead_worker: str | None = None) -> None:
 
 
 def queued(store: Store, for_seconds: float) -> Sequence[Record]:
-    """The id and lane of each queued job that is at least this old, the oldest first."""
-    query = select(jobs.c.id, jobs.c.lane).where(jobs.c.status == "queued")
+    """The id, lane and attempts of each queued job that is at least this old, the oldest first."""
+    query = select(jobs.c.id, jobs.c.lane, jobs.c.attempts).where(jobs.c.status == "queued")
     return store.database.rows(query.where(jobs.c.created_at <= Now() - for_seconds).order_by(jobs.c.created_at))
 
 

@@ -14,8 +14,8 @@ class Queue(Protocol):
 
     def stop(self) -> None: ...
 
-    def publish(self, job_id: str, lane: Lane) -> bool:
-        """Offer the job to the workers. False if the queue is down."""
+    def publish(self, job_id: str, lane: Lane, first: bool = False) -> bool:
+        """Offer the job to the workers, ahead of the rest if `first`. False if the queue is down."""
 
     def waiting(self) -> set[str]:
         """The ids that are on offer."""

@@ -20,7 +20,7 @@ from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
 from foldwise_workers.schema import Lane
 from foldwise_workers.settings import Settings
-from foldwise_workers.store import Store
+from foldwise_workers.store import Blob, Store, key
 
 _BEAT = 0.4
 """Seconds between renewals of the lease, which also store the progress and notice a cancel."""
@@ -99,8 +99,11 @@ class Runner:
             return lifecycle.failure("internal_error", detail)
 
     def _task(self, job: Record) -> tasks.Task:
-        packed = self._store.blob(job, "task")
-        task = handover.unpack(packed, lambda: self._store.blob(job, "input")) if packed else None
+        def blob(name: Blob) -> memoryview | None:
+            return memoryview(getattr(job, name) or b"") if job.inline else self._store.storage.get(key(job.id, name))
+
+        packed = blob("task")
+        task = handover.unpack(packed, lambda: blob("input")) if packed else None
         # The limits were applied when the job was accepted.
         return task or tasks.prepare(job.kind, self._store.uploads(job), msgspec.json.decode(job.given))
 

@@ -111,3 +111,20 @@ def _postgresql_now(*_: Any, **__: Any) -> str:
 @compiles(Now, "sqlite")
 def _sqlite_now(*_: Any, **__: Any) -> str:
     return "epoch()"  # Defined on each connection: SQLite's own clock stops at milliseconds.
+
+
+class Unsynced(FunctionElement[str]):
+    """A statement that returns this commits without waiting for the disk."""
+
+    type = Text()
+    inherit_cache = True
+
+
+@compiles(Unsynced)
+def _postgresql_unsynced(*_: Any, **__: Any) -> str:
+    return "set_config('synchronous_commit', 'off', true)"  # For this transaction alone, so a pooler can't spread it.
+
+
+@compiles(Unsynced, "sqlite")
+def _sqlite_unsynced(*_: Any, **__: Any) -> str:
+    return "NULL"  # Here it is up to the connection.

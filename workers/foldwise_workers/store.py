@@ -23,7 +23,7 @@ _ABANDONED_AFTER = 6 * 3600
 # The statements of every job's path are built once: building one takes longer than running it.
 _GET = select(jobs).where(jobs.c.id == bindparam("id"), jobs.c.owner == bindparam("owner"))
 _BY_KEY = select(jobs).where(jobs.c.owner == bindparam("owner"), jobs.c.idempotency_key == bindparam("key"))
-_BLOB = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"), blobs.c.name == bindparam("name"))
+_INPUT = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "input")
 _DEPTH = select(func.count()).where(jobs.c.status == "queued")
 _ADD_BLOBS = insert(blobs)
 _ADD = (
@@ -108,13 +108,12 @@ class Store:
             query = query.where(jobs.c.id.in_(select(tags.c.job_id).where(tags.c.digest == digest(label))))
         return self.database.rows(query.order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(limit))
 
-    def blob(self, job: Record, name: Blob) -> memoryview | None:
-        if not job.inline:
-            return self.storage.get(key(job.id, name))
-        return next((memoryview(row.content) for row in self.database.rows(_BLOB, id=job.id, name=name)), None)
-
     def uploads(self, job: Record) -> list[Upload]:
-        return inputs.split(self.blob(job, "input"), job.inputs)
+        if job.inline:
+            content = next((memoryview(row.content) for row in self.database.rows(_INPUT, id=job.id)), None)
+        else:
+            content = self.storage.get(key(job.id, "input"))
+        return inputs.split(content, job.inputs)
 
     def purge(self, job_id: str) -> None:
         """Remove an ended job's input, and keep the rest."""
@@ -123,6 +122,7 @@ class Store:
             if connection.execute(marking.returning(jobs.c.inline)).scalar() is False:
                 throw_away(connection, _keys(job_id))
             connection.execute(delete(blobs).where(blobs.c.job_id == job_id))
+        self.database.scrub()
         self.empty_trash()
 
     def delete(self, job_id: str) -> None:
@@ -137,9 +137,12 @@ class Store:
 
     def _delete(self, which: ColumnElement[bool]) -> None:
         with self.database.write() as connection:
-            for row in connection.execute(delete(jobs).where(which).returning(jobs.c.id, jobs.c.inline)).all():
+            deleted = connection.execute(delete(jobs).where(which).returning(jobs.c.id, jobs.c.inline)).all()
+            for row in deleted:
                 if not row.inline:
                     throw_away(connection, _keys(row.id))
+        if deleted:
+            self.database.scrub()
         self.empty_trash()
 
     def empty_trash(self) -> None:

@@ -1,6 +1,7 @@
 """What every API process does once a second, so that no failure elsewhere loses a job."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from foldwise_workers import lifecycle
@@ -11,12 +12,15 @@ from foldwise_workers.store import Store
 from foldwise_workers.webhooks import Webhooks
 
 _PERIOD = 1.0
+_AMNESTY = 4.0
+"""Seconds that workers get to renew their leases once the database is back, since none could while it was away."""
 
 
 class Sweeper:
     def __init__(self, store: Store, queue: Queue) -> None:
         self._store, self._queue = store, queue
         self._stopping = threading.Event()
+        self._leases_count_from = time.monotonic() + _AMNESTY
 
     def start(self) -> None:
         # A thread each, so that a storage that hangs does not keep jobs from being recovered.
@@ -38,13 +42,22 @@ class Sweeper:
 
     def _recover(self) -> None:
         """Take jobs from silent workers, and offer again the queued jobs that the queue has lost."""
-        lifecycle.recover(self._store)
+        try:
+            if time.monotonic() > self._leases_count_from:
+                lifecycle.recover(self._store)
+            self._offer_lost()
+        except UnavailableError:
+            self._leases_count_from = time.monotonic() + _AMNESTY
+            raise
+
+    def _offer_lost(self) -> None:
         if not lifecycle.queued(self._store, for_seconds=_PERIOD):
             return
         # The queue first: an id that leaves it after this is not mistaken for a lost one.
         on_offer = self._queue.waiting()
         for job in lifecycle.queued(self._store, for_seconds=_PERIOD):
-            if job.id not in on_offer and not self._queue.publish(job.id, job.lane):
+            # An interrupted job has waited its turn once already.
+            if job.id not in on_offer and not self._queue.publish(job.id, job.lane, first=job.attempts > 0):
                 return
 
     def _tidy(self) -> None:
