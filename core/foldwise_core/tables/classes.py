@@ -117,7 +117,13 @@ def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scal
     known = set(target.classes)
     if len(known) > len(numeric):
         return {}
-    if len(known) > 1 and numeric == default_names(len(known)) and _add_up_to_one(table, numeric):  # a bare array
+    # predict_proba's columns, as a bare array or counted from 0 where the classes are other numbers.
+    is_counted = target.numbers is not None and all(name.endswith(str(at)) for at, name in enumerate(numeric))
+    if (
+        1 < len(known) == len(numeric)
+        and (is_counted or numeric == default_names(len(known)))
+        and _add_up_to_one(table, numeric)
+    ):
         return {"": dict(zip(target.sorted_classes(), numeric, strict=True))}
     groups: dict[str, dict[str, str]] = {}
     for name in numeric if known else ():
@@ -135,12 +141,13 @@ def class_columns(table: Table, target: Target, numeric: Sequence[str], any_scal
         if fitting or (is_meant and any_scale):
             complete[stem] = fitting[0] if fitting else group
         elif is_meant:
+            are_models = not (np.abs(table.sample(list(group.values())) - 0.5) > 0.5).any()
             raise InputError(
                 f"{listed(group.values())} are named after the classes of {quoted(target.name)}, but don't add up to "
                 "1. Pass logits=true if they are logits, or model_columns if they are models.",
                 code="not_probabilities",
-                option="logits",
-                choices=["true"],
+                option="model_columns" if are_models else "logits",
+                choices=list(group.values()) if are_models else ["true"],
             )
     return complete
 

@@ -231,6 +231,8 @@ def stacked(columns: Sequence[Column]) -> Column:
     if not any(isinstance(column, Labels) for column in columns):
         return np.concatenate([numbers(column) for column in columns])
     parts = [column if isinstance(column, Labels) else labelled(column) for column in columns]
+    if all(part.names == parts[0].names for part in parts):
+        return Labels(np.concatenate([part.codes for part in parts]), parts[0].names)
     starts = np.cumsum([0, *(len(part.names) for part in parts)])
     codes = np.concatenate([part.codes + start for part, start in zip(parts, starts, strict=False)])
-    return labels_of(codes, [cells.plain_time(name) for part in parts for name in part.names])
+    return labels_of(codes, [cells.plain_time(name) if ":" in name else name for part in parts for name in part.names])

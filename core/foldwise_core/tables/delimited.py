@@ -150,7 +150,7 @@ def _parsed(
     if content[-4:].rstrip(b"\r\n").endswith(b'"') and content.count(b'"') % 2:  # Polars panics on a last, lone quote
         raise _malformed(content, separator, skip, len(names))
     # Where the mark is a comma, Polars would read the 1.234 that means 1234 as a fraction.
-    if mark == "." or not re.search(rb"\d\.\d{3}", content):
+    if mark == "." or not re.search(rb"\.\d{3}(?!\d)", content):
         gaps = dict.fromkeys(floats, "NA") if b"N" in content else None
         with suppress(pl.exceptions.ComputeError):  # some cell is no plain number
             table = frames.from_batches(batches(schema=schema, null_values=gaps), schema, rows, mark)

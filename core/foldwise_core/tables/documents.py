@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -92,7 +93,7 @@ def _table_in(document: Body, budget: Budget) -> Table | None:
 
 
 def _from_records(records: Sequence[Mapping[str, Any]], budget: Budget) -> Table:
-    names = dict.fromkeys(name for record in records for name in record)
+    names = dict.fromkeys(chain.from_iterable(records))
     budget.spend(cells=len(names) * len(records) - sum(map(len, records)))
     return _from_columns({name: [record.get(name) for record in records] for name in names})
 

@@ -11,7 +11,7 @@ from foldwise_core.options import Options
 from foldwise_core.tables import columns, names
 from foldwise_core.tables.classes import Target
 from foldwise_core.tables.roles import Roles, is_counter
-from foldwise_core.tables.table import Table, listed
+from foldwise_core.tables.table import Table, listed, quoted
 
 _INTERVAL = re.compile(
     r"(.+?)(?:([-_. ](?:lo|hi)[-_. ]?\d[\d.]*)|[-_. ](?:lower|upper|lwr|upr|lo|hi|(std|sd))(?:[-_. ]?[\d.]+)?)", re.I
@@ -71,7 +71,7 @@ def check_strays(roles: Roles, found: Sequence[str], target: Target | None, opti
     truth = None if target is None or target.numbers is None else target.numbers[table.stride(200)]
     if target and truth is not None and options.loss is None and _are_losses(some, truth):
         raise InputError(
-            f"{listed(found, 4)} predict {target.name!r} far worse than its mean does, and look like losses. Pass "
+            f"{listed(found, 4)} predict {quoted(target.name)} far worse than its mean does, and look like losses. Pass "
             "loss=given if they are, or loss=squared if they are predictions.",
             code="ambiguous_loss",
             option="loss",
@@ -82,23 +82,29 @@ def check_strays(roles: Roles, found: Sequence[str], target: Target | None, opti
     doubts = {
         "is named like a weight or a timing": _named_like_no_model(found, some),
         "is named like a feature": is_feature & ~is_feature.all(),
-        "lies far from the others": _far_losses(some) if truth is None else _far_predictions(some, truth),
+        "lies far from the other columns": _far_losses(some) if truth is None else _far_predictions(some, truth),
     }
     if whole:
         odd = _odd_wholes(table.sample(whole), len(found), target, options)
         odd &= [not names.is_model_family(name) for name in whole]
-        doubts["holds whole numbers"] = np.isin(found, np.array(whole)[odd])
-    for cause, flags in doubts.items():
-        if strays := [found[at] for at in np.flatnonzero(flags).tolist() if not names.sense_of(found[at])]:
-            option = _likely_option(table, strays[0], [name for name in found if name not in strays], target)
-            raise InputError(
-                f"Unlike the other columns, {listed(strays)} {cause}, so it may be no model. Say what it is with "
-                f"{'' if target else 'target_column, '}fold_column, weight_column, group_column or ignore_columns, or "
-                "name the models with model_columns.",
-                code="odd_column",
-                option=option,
-                choices=strays[:100],
-            )
+        doubts["holds whole numbers that the others don't"] = np.isin(found, np.array(whole)[odd])
+    causes = {
+        found[at]: cause
+        for cause, flags in doubts.items()
+        for at in np.flatnonzero(flags).tolist()
+        if not names.sense_of(found[at])
+    }
+    if causes:
+        strays = [name for name in found if name in causes]
+        others = [name for name in found if name not in causes]
+        said = "; ".join(f"{quoted(name)} {causes[name]}" for name in strays[:4])
+        raise InputError(
+            f"Some columns may be no models: {said}. Say what each is with {'' if target else 'target_column, '}"
+            "fold_column, weight_column, group_column or ignore_columns, or name the models with model_columns.",
+            code="odd_column",
+            option="ignore_columns" if strays[1:] else _likely_option(table, strays[0], others, target),
+            choices=strays[:100],
+        )
 
 
 def correlations(some: Floats, other: Floats) -> Floats:

@@ -188,6 +188,7 @@ READINGS = {
     ),
     "classes first": (classes(["cat", "dog"], "cat_prob", "dog_prob"), LOGS),
     "classes with R's dots": (classes(["not spam", "spam"], "prob.not.spam", "prob.spam"), LOGS),
+    "classes 1 and 2 as p0 and p1": (classes([1, 2], "p0", "p1"), LOGS),
     "predict_proba as npy": (
         [*(npy(f"{at}.npy", np.c_[1 - CHANCES[:, at], CHANCES[:, at]]) for at in (0, 1)), npy("y.npy", BINARY)],
         LOGS,
@@ -233,6 +234,13 @@ QUESTIONS = {
     "a timestamp": (wide(created=1.7e9 + ROWS / 3), "ignore_columns", "created", LOSSES),
     "a feature": (wide(PREDICTED, y=Y, income=FEATURE), "ignore_columns", "income", SQUARED),
     "a numbered feature": (wide(CHANCES, y=BINARY, x1=WEIGHTS / 2), "ignore_columns", "x1", LOGS),
+    "two features": (wide(PREDICTED, y=Y, income=FEATURE, x1=Y + WEIGHTS), "ignore_columns", ["income", "x1"], SQUARED),
+    "models numbered like classes": (
+        {"y": BINARY, "pred_0": CHANCES[:, 0], "pred_1": CHANCES[:, 1]},
+        "model_columns",
+        ["pred_0", "pred_1"],
+        LOGS,
+    ),
     "a target near zero": (wide(SHRUNK, sales=SALES), "target_column", "sales", (SHRUNK - SALES[:, None]) ** 2),
     "losses beside the target": (wide(SQUARED, y=Y), "loss", "given", SQUARED),
     "the other class": (wide(1 - CHANCES, y=BINARY), "positive_class", "0", LOGS),
@@ -249,7 +257,7 @@ def test_a_question_is_settled_by_its_option(name):
     with pytest.raises(InputError) as raised:
         read(given)
     assert raised.value.option == option
-    assert choice in raised.value.choices
+    assert set(np.atleast_1d(choice)) <= set(raised.value.choices)
     check(read(given, **{option: choice}), expected)
 
 
