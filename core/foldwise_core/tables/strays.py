@@ -71,8 +71,8 @@ def check_strays(roles: Roles, found: Sequence[str], target: Target | None, opti
     truth = None if target is None or target.numbers is None else target.numbers[table.stride(200)]
     if target and truth is not None and options.loss is None and _are_losses(some, truth):
         raise InputError(
-            f"{listed(found, 4)} predict {quoted(target.name)} far worse than its mean does, and look like losses. Pass "
-            "loss=given if they are, or loss=squared if they are predictions.",
+            f"{listed(found, 4)} predict {quoted(target.name)} far worse than its mean does, and look like losses. "
+            "Pass loss=given if they are, or loss=squared if they are predictions.",
             code="ambiguous_loss",
             option="loss",
             choices=["given", "squared"],
