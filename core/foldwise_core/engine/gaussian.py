@@ -5,16 +5,15 @@ them becomes a family: its members less one of their number, worked out again fr
 as further coordinates of the same vector.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.linalg.lapack import dpstrf
 
 from foldwise_core.engine import kernels
+from foldwise_core.engine.factors import unit_factor
 from foldwise_core.engine.kernels import Array
-from foldwise_core.engine.parallel import each, stage
-from foldwise_core.engine.products import Moments, moments_of, row_parts
+from foldwise_core.engine.parallel import stage
+from foldwise_core.engine.products import Moments, moments_of
 from foldwise_core.engine.rows import Rows
 from foldwise_core.evidence import Codes, Floats, Mask
 
@@ -93,7 +92,7 @@ def _gaussian(clusters: list[_Cluster], gram: Floats | None) -> Gaussian:
     errors = np.ldexp(errors, -(low + high) // 2)
     # Only a model that diverged by some 50 orders of magnitude needs float64.
     real = np.float32 if high - low < 180 else np.float64
-    factor: Array = _unit_factor([cluster.rows for cluster in clusters], errors > 0, gram).astype(real, copy=False)
+    factor: Array = unit_factor([cluster.rows for cluster in clusters], errors > 0, gram).astype(real, copy=False)
     factor *= errors[:, None].astype(real)
     families, start = [], 0
     for cluster in clusters:
@@ -103,34 +102,3 @@ def _gaussian(clusters: list[_Cluster], gram: Floats | None) -> Gaussian:
         start += size
     own = errors[: len(families[0].members)]
     return Gaussian(factor, ((own > 0) / np.where(own > 0, own, 1)).astype(real), families)
-
-
-def _unit_factor(sets: list[Rows], varies: Mask, gram: Floats | None) -> Array:
-    """A float32 F such that F F' is the correlation matrix of the sets' columns, with as few columns as will do."""
-    count, width = sets[0].shape[0], len(varies)
-    parts, size = row_parts(count, width)
-
-    def blocks(part: slice) -> Iterator[Floats]:
-        return map(np.hstack, zip(*(rows.blocks(part, size) for rows in sets), strict=True))
-
-    if count <= width:
-        factor, squares = np.empty((width, count), np.float32), np.zeros(width)
-        for k, block in enumerate(blocks(slice(None))):
-            factor[:, k * size : (k + 1) * size] = block.T
-            squares += np.einsum("ij,ij->j", block, block)
-        factor *= (varies / np.sqrt(np.where(varies, squares, 1)))[:, None].astype(np.float32)
-        return factor
-    assert gram is not None
-    if (known := len(gram)) < width:
-        products = each(lambda part: sum(x[:, known:].T @ x for x in blocks(part)), parts, cost=count * width**2)
-        more = np.asarray(sum(products))
-        gram = np.vstack([np.hstack([gram, more[:, :known].T]), more])
-    inverse = varies / np.sqrt(np.where(varies, gram.diagonal(), 1))
-    gram *= inverse
-    gram *= inverse[:, None]
-    np.fill_diagonal(gram, varies)
-    # Pivoting stops at the numerical rank, which is low on a smooth tuning grid.
-    lower, order, rank, _ = dpstrf(gram.T, tol=(BLURRED / 1000) ** 2, lower=1, overwrite_a=1)
-    factor = np.empty((width, max(rank, 1)), np.float32)
-    factor[order - 1] = np.tril(lower[:, : max(rank, 1)])
-    return factor

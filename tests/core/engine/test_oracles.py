@@ -8,7 +8,8 @@ import pytest
 from scipy import integrate, stats
 
 import foldwise
-from foldwise_core.engine import kernels, products, threads
+from foldwise_core.engine import factors, kernels, products, threads
+from foldwise_core.engine.rows import Rows
 from tests.core.engine import literal
 from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
 
@@ -153,3 +154,15 @@ def test_competitions_give_their_reference_p_values(year):
     result = printed(DATA / case["file"])
     expected = [case["gaussian_max"]["models"][model.name]["p_value"] for model in result.models]
     assert_within_simulation_error(column(result, "p_value"), expected)
+
+
+@pytest.mark.parametrize("outsider", [False, True])
+def test_a_wide_smooth_grid_is_drawn_from_a_thin_factor_unless_a_model_lies_off_it(outsider):
+    rng = np.random.default_rng(0)
+    matrix = np.cos(rng.normal(size=(520, 1)) * np.linspace(1, 3, 600))
+    if outsider:
+        matrix[:, 301] = rng.normal(size=520)
+    factor = factors.unit_factor([Rows.of(matrix)], np.full(600, True), None).astype(float)
+    assert factor.shape[1] == 520 if outsider else factor.shape[1] < 30
+    matrix /= np.linalg.norm(matrix, axis=0)
+    np.testing.assert_allclose(factor @ factor.T, matrix.T @ matrix, atol=1e-6)
