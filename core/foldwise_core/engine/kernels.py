@@ -69,6 +69,17 @@ def centred(values: Array, strata: Array, factors: Array, centres: Array, scales
     return out
 
 
+@kernel("(f8[:, ::1], f8[::1])")
+def unit_powers(values: Array, norms: Array) -> Array:
+    """The columns over their norms, and the squares of that, in float32."""
+    out, inverse = np.empty((2, values.shape[0], values.shape[1]), np.float32), 1 / norms
+    for i in range(values.shape[0]):
+        for j in range(values.shape[1]):
+            unit = np.float32(values[i, j] * inverse[j])
+            out[0, i, j], out[1, i, j] = unit, unit * unit
+    return out
+
+
 @kernel("(f8[:, :, ::1], f8[:, ::1], f8[:, ::1], real[:, :, ::1], intp, intp)")
 def fill_pairs(products: Array, left: Array, right: Array, out: Array, top: int, side: int) -> None:
     """Turn a tile's x'y, (x*x)'y and x'(y*y) into each difference's spread and skewness.

@@ -14,6 +14,8 @@ from foldwise_core.evidence import Floats
 
 WIDTH = 1024
 """Columns in a tile. Beyond one tile the pairs are kept in float32."""
+DISTINCT = 0.998
+"""The correlation below which a difference's third moment survives float32, which is twice as fast."""
 
 
 @dataclass(frozen=True)
@@ -74,11 +76,7 @@ def _tiles(rows: Rows, tiles: list[tuple[slice, slice]]) -> Iterator[tuple[slice
         total = np.zeros((3, left.stop - left.start, right.stop - right.start))
         others = rows.blocks(part, size, right)
         for x in rows.blocks(part, size, left):
-            y = x if left == right else next(others)
-            total[0] += x.T @ y
-            total[1] += (x * x).T @ y
-            if left != right:
-                total[2] += x.T @ (y * y)
+            _add_products(total, x, x if left == right else next(others))
         return total
 
     jobs = [(left, right, part) for left, right in tiles for part in parts]
@@ -90,3 +88,30 @@ def _tiles(rows: Rows, tiles: list[tuple[slice, slice]]) -> Iterator[tuple[slice
         if left == right:
             total[2] = total[1].T
         yield left, right, total
+
+
+def _add_products(total: Floats, x: Floats, y: Floats) -> None:
+    gram, same = x.T @ y, x is y
+    total[0] += gram
+    if (norms := _norms_if_distinct(x, y, gram)) is None:
+        total[1] += (x * x).T @ y
+        if not same:
+            total[2] += x.T @ (y * y)
+        return
+    x_norms, y_norms = norms
+    x1, x2 = kernels.unit_powers(x, x_norms)
+    y1, y2 = (x1, x2) if same else kernels.unit_powers(y, y_norms)
+    total[1] += (x2.T @ y1) * np.outer(x_norms**2, y_norms)
+    if not same:
+        total[2] += (x1.T @ y2) * np.outer(x_norms, y_norms**2)
+
+
+def _norms_if_distinct(x: Floats, y: Floats, gram: Floats) -> tuple[Floats, Floats] | None:
+    if x.shape[1] < 64:  # so narrow a product costs less than converting it
+        return None
+    squares = [gram.diagonal()] * 2 if x is y else [np.einsum("ij,ij->j", each, each) for each in (x, y)]
+    x_norms, y_norms = np.sqrt(squares[0]) + 1e-100, np.sqrt(squares[1]) + 1e-100
+    alike = gram > np.outer(DISTINCT * x_norms, y_norms)
+    if x is y:
+        np.fill_diagonal(alike, False)
+    return None if alike.any() else (x_norms, y_norms)

@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, stats
 
 import foldwise
-from foldwise_core.engine import factors, kernels, products, threads
+from foldwise_core.engine import factors, gaussian, kernels, products, threads
 from foldwise_core.engine.rows import Rows
 from tests.core.engine import literal
 from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
@@ -166,3 +166,17 @@ def test_a_wide_smooth_grid_is_drawn_from_a_thin_factor_unless_a_model_lies_off_
     assert factor.shape[1] == 520 if outsider else factor.shape[1] < 30
     matrix /= np.linalg.norm(matrix, axis=0)
     np.testing.assert_allclose(factor @ factor.T, matrix.T @ matrix, atol=1e-6)
+
+
+@pytest.mark.parametrize("closeness", [1, 1e-2, 1e-6])
+@pytest.mark.parametrize("width", [1024, 70], ids=["one tile", "three tiles"])
+def test_every_pairs_error_and_skewness_are_those_of_its_difference(monkeypatch, closeness, width):
+    monkeypatch.setattr(products, "WIDTH", width)
+    rng = np.random.default_rng(0)
+    rows = rng.exponential(size=(600, 1)) + closeness * rng.lognormal(size=(600, 140)) * rng.uniform(1, 3, 140)
+    rows -= rows.mean(axis=0)
+    moments, _ = gaussian.measure(Rows.of(rows))
+    differences = rows[:, ::9, None] - rows[:, None, 1::9]
+    errors = moments.spread * np.maximum.outer(moments.errors, moments.errors)
+    np.testing.assert_allclose(errors[::9, 1::9], np.linalg.norm(differences, axis=0), rtol=1e-6)
+    np.testing.assert_allclose(moments.pair_skews[::9, 1::9], stats.skew(differences) / np.sqrt(600), atol=1e-5)
