@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise_core.tables import cells
-from foldwise_core.tables.columns import Column, Labels, constant, from_text
+from foldwise_core.tables.columns import Column, Integers, Labels, constant, from_text
 from foldwise_core.tables.names import is_key
 from foldwise_core.tables.table import Table, column_names
 
@@ -31,29 +31,41 @@ def categories() -> pl.Categorical:
 def from_batches(
     batches: Iterable[pl.DataFrame], schema: Mapping[str, pl.DataType], most_rows: int, mark: cells.Mark
 ) -> Table:
-    """Floats go straight to their place, so a large file is never held twice."""
-    texts = {name: pl.Series(dtype=kind) for name, kind in schema.items() if not kind.is_float()}
+    """Floats and the codes of texts go straight to their place, so a large file is never held twice."""
+    # Polars forgets a type's categories once no series has that type, so an empty one is held throughout.
+    texts = {
+        name: pl.Series(dtype=categories() if kind == pl.String else kind)
+        for name, kind in schema.items()
+        if not kind.is_float()
+    }
     block = np.empty((most_rows, len(schema) - len(texts)), order="F")
+    codes = {name: np.empty(most_rows, np.int32) for name in texts}
     rows = 0
     for batch in batches:
         place = slice(rows, rows + batch.height)
-        for name in texts:
-            texts[name].append(batch.drop_in_place(name))
+        for name, empty in texts.items():
+            codes[name][place] = _codes(batch.drop_in_place(name).cast(empty.dtype))
         if block.size:
             block[place] = batch.to_numpy()
         rows = place.stop
     slots = iter(range(len(schema)))
-    return Table(
-        {name: _labels(texts.pop(name), mark) if name in texts else next(slots) for name in schema}, block[:rows]
-    )
+    columns: dict[str, Column | int] = {
+        name: _labels(codes.pop(name)[:rows], texts[name].dtype, mark) if name in texts else next(slots)
+        for name in schema
+    }
+    return Table(columns, block[:rows])
 
 
-def _labels(series: pl.Series, mark: cells.Mark) -> Column:
-    series = series if series.dtype == pl.Categorical else series.cast(categories())
-    codes = series.to_physical().cast(pl.Int32, wrap_numerical=True).fill_null(-1).to_numpy()
+def _codes(series: pl.Series) -> Integers:
+    """-1 for an empty cell."""
+    codes = series.to_physical()
+    return codes.cast(pl.Int32).fill_null(-1).to_numpy() if codes.has_nulls() else codes.to_numpy().view(np.int32)
+
+
+def _labels(codes: Integers, kind: pl.DataType, mark: cells.Mark) -> Column:
     every = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32))
-    texts = every.cat.to(series.dtype).cast(pl.String).to_list()
-    return from_text(codes, [*texts, ""] if series.has_nulls() else texts, mark)
+    texts = every.cat.to(kind).cast(pl.String).to_list()
+    return from_text(codes, [*texts, ""] if codes.min(initial=0) < 0 else texts, mark)
 
 
 def from_polars(frame: pl.DataFrame, mark: cells.Mark = ".") -> Table:
@@ -81,7 +93,8 @@ def column_of(series: pl.Series, mark: cells.Mark = ".", *, is_key: bool = False
     floats = None if is_key and kind == pl.String else _floats(series, mark)
     if floats is not None:
         return floats.to_numpy()
-    return _labels(series.cast(pl.String), mark)
+    coded = series.cast(pl.String).cast(categories())
+    return _labels(_codes(coded), coded.dtype, mark)
 
 
 def _floats(series: pl.Series, mark: cells.Mark) -> pl.Series | None:
