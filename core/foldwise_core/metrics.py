@@ -118,7 +118,7 @@ def _placements(scores: Floats, positives: Mask, weights: Floats) -> Floats:
     places, hits, misses = _tallies(scores, positives, weights)
     negatives_below = (misses.cumsum() - misses / 2) / misses.sum()
     positives_above = 1 - (hits.cumsum() - hits / 2) / hits.sum()
-    return np.where(positives, negatives_below[places], positives_above[places])
+    return np.asarray(np.where(positives, negatives_below[places], positives_above[places]))
 
 
 def _mean_auc(scores: Floats, positives: Mask, weights: Floats, folds: list[NDArray[np.intp]]) -> tuple[float, Floats]:

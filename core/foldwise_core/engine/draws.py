@@ -55,6 +55,8 @@ class Draws:
         self.batches = -(-tiles // most)
         self.tiles = -(-tiles // self.batches)
         self.count = self.batches * self.tiles * TILE
+        few_normals = self.count * gaussian.factor.shape[1] <= KEPT_CELLS
+        self._remembered = min(self.batches, REMEMBERED) if few_normals else 0
         # A second look at a batch is rare enough that keeping it pays only if its product was dear.
         worth_keeping = gaussian.factor.shape[1] > 100 and tiles * cells <= KEPT_CELLS
         self._kept: dict[int, Batch | None] = dict.fromkeys(range(self.batches) if worth_keeping else ())
@@ -69,7 +71,7 @@ class Draws:
         if kept := self._kept.get(index):
             return kept
         factor = self.gaussian.factor
-        draw = _remembered_normals if index < min(self.batches, REMEMBERED) else _normals
+        draw = _remembered_normals if index < self._remembered else _normals
         normals = draw(self.seed, index, (self.tiles, factor.shape[1], TILE))
         draws = np.matmul(factor, normals, out=kernels.empty_tiles(self.tiles, len(factor), factor))
         batch = Batch(index, normals, draws)

@@ -39,8 +39,10 @@ def _extended(gram: Floats, sets: list[Rows], width: int) -> Floats:
         return gram
     parts, size = row_parts(count, width)
     products = each(lambda part: sum(x[:, known:].T @ x for x in _blocks(sets, part, size)), parts, count * width**2)
-    more = np.asarray(sum(products))
-    return np.vstack([np.hstack([gram, more[:, :known].T]), more])
+    whole = np.empty((width, width))
+    whole[:known, :known], whole[known:] = gram, sum(products)
+    whole[:known, known:] = whole[known:, :known].T
+    return whole
 
 
 def _cholesky(gram: Floats, varies: Mask) -> Array:
@@ -51,7 +53,7 @@ def _cholesky(gram: Floats, varies: Mask) -> Array:
     # Pivoting stops at the numerical rank, which is low on a smooth tuning grid.
     lower, order, rank, _ = lapack.dpstrf(gram.T, tol=NEGLIGIBLE**2, lower=1, overwrite_a=1)
     factor = np.empty((len(gram), max(rank, 1)), np.float32)
-    factor[order - 1] = np.tril(lower[:, : max(rank, 1)])
+    factor[order - 1] = np.tril(lower[:, : max(rank, 1)].astype(np.float32))
     return factor
 
 

@@ -12,7 +12,7 @@ from foldwise_core.engine.parallel import each, spans
 from foldwise_core.engine.rows import BLOCK_CELLS, ROUNDING, Rows
 from foldwise_core.evidence import Floats
 
-WIDTH = 1024
+WIDTH = 512
 """Columns in a tile. Beyond one tile the pairs are kept in float32."""
 DISTINCT = 0.998
 """The correlation below which a difference's third moment survives float32, which is twice as fast."""

@@ -169,7 +169,7 @@ def test_a_wide_smooth_grid_is_drawn_from_a_thin_factor_unless_a_model_lies_off_
 
 
 @pytest.mark.parametrize("closeness", [1, 1e-2, 1e-6])
-@pytest.mark.parametrize("width", [1024, 70], ids=["one tile", "three tiles"])
+@pytest.mark.parametrize("width", [512, 70], ids=["one tile", "three tiles"])
 def test_every_pairs_error_and_skewness_are_those_of_its_difference(monkeypatch, closeness, width):
     monkeypatch.setattr(products, "WIDTH", width)
     rng = np.random.default_rng(0)
