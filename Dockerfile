@@ -12,11 +12,14 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home foldwise && install -d -o foldwise -m 700 /data
 COPY --from=build /opt/foldwise /opt/foldwise
 ENV PATH=/opt/foldwise/bin:$PATH FOLDWISE_DATA_DIR=/data NUMBA_CACHE_DIR=/home/foldwise/numba
+# numba needs a cache that it can write to. On a read-only root it falls back to this one.
+ENV XDG_CACHE_HOME=/data/cache
 USER 10001
 # Compiled now, so that a new container's first job does not wait for it.
 RUN python -c "from foldwise_core import engine; engine.warm_up()"
 VOLUME /data
 EXPOSE 8000
+# Never through the proxy that Docker may name in a container's environment.
 HEALTHCHECK --interval=10s --timeout=5s --start-period=30s \
-    CMD ["python", "-c", "import urllib.request as r; r.urlopen('http://127.0.0.1:8000/readyz', timeout=4)"]
+    CMD ["python", "-c", "import urllib.request as r; r.build_opener(r.ProxyHandler({})).open('http://127.0.0.1:8000/readyz', timeout=4)"]
 CMD ["foldwise", "serve", "--host", "0.0.0.0", "--port", "8000"]

@@ -2,15 +2,18 @@
 
 import json
 import signal
+import socket
 from contextlib import ExitStack
 
 import psycopg
 import pytest
 
+from foldwise_workers import celery_app
+from foldwise_workers.settings import Settings
 from tests import faults
 from tests.jobs import KEYS, LARGE, SMALL, WIDE, bearer, fetch, losses, npy, problem, running, submit, succeeded
 from tests.processes import alive, until
-from tests.stack import S3, Stack, compose_config
+from tests.stack import S3, Redis, Stack, compose_config
 
 pytestmark = pytest.mark.services
 SECRETS = {"FOLDWISE_API_KEYS": "ann:key", "POSTGRES_PASSWORD": "password"}
@@ -89,6 +92,17 @@ def test_celery_runs_on_sqlite_and_an_interrupted_job_goes_before_those_that_wai
         faults.killing_workers(worker)()
         until(lambda: fetch(http, interrupted)["attempts"] == 2 or fetch(http, behind)["attempts"])
         assert fetch(http, behind)["status"] == "queued"
+
+
+def test_a_workers_connection_notices_within_seconds_that_redis_has_vanished(tmp_path):
+    with Redis(tmp_path, ["redis-server", "--save", ""]) as broker:
+        app = celery_app._celery(Settings(broker_url=f"redis://127.0.0.1:{broker.port}"))
+        with app.connection_for_read() as connection:
+            wire = connection.default_channel.client.connection_pool.get_connection()._sock
+            assert wire.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+            options = (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT)
+            idle, interval, count = (wire.getsockopt(socket.IPPROTO_TCP, each) for each in options)
+            assert idle + interval * count < 15
 
 
 def test_sigterm_lets_a_celery_workers_job_end(stack):

@@ -1,10 +1,11 @@
 """The scaled mode: ids travel through Celery on Redis, to `foldwise worker` on any machine."""
 
 import signal
+import socket
 import threading
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import get_args
+from typing import Any, get_args
 
 import msgspec
 import redis
@@ -25,6 +26,13 @@ from foldwise_workers.store import Store
 _TASK = "foldwise.run_job"
 _ENDED = "foldwise.ended"
 _TIMEOUT = 1.0
+_PROBES = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 11_000}
+"""By Linux's defaults, a worker would wait two hours for a word from a Redis whose machine has vanished."""
+_SOCKETS: dict[str, Any] = {
+    "socket_connect_timeout": _TIMEOUT,
+    "socket_keepalive": True,
+    "socket_keepalive_options": {getattr(socket, name): _PROBES[name] for name in _PROBES if hasattr(socket, name)},
+}
 _PRIORITIES = {"priority_steps": [0, 1], "sep": ":"}
 """Each queue is then two lists in Redis: `NAME`, and `NAME:1`, which is served when that is empty."""
 
@@ -39,12 +47,7 @@ def _celery(settings: Settings, **transport: float) -> Celery:
     app.conf.update(
         broker_read_url=settings.broker_url,  # Unlike broker_url, these two outrank CELERY_BROKER_URL.
         broker_write_url=settings.broker_url,
-        broker_transport_options={
-            "socket_connect_timeout": _TIMEOUT,
-            "socket_keepalive": True,
-            **_PRIORITIES,
-            **transport,
-        },
+        broker_transport_options={**_SOCKETS, **_PRIORITIES, **transport},
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         task_publish_retry=False,
@@ -57,9 +60,7 @@ def _celery(settings: Settings, **transport: float) -> Celery:
 
 
 def _redis(settings: Settings) -> redis.Redis:
-    return redis.Redis.from_url(
-        settings.broker_url or "", socket_timeout=_TIMEOUT, socket_connect_timeout=_TIMEOUT, socket_keepalive=True
-    )
+    return redis.Redis.from_url(settings.broker_url or "", socket_timeout=_TIMEOUT, **_SOCKETS)
 
 
 def _announce(client: redis.Redis, job_id: str) -> None:
@@ -94,7 +95,8 @@ class CeleryQueue:
         try:
             with self._redis.pipeline(transaction=False) as reads:
                 for lane in get_args(Lane):
-                    reads.lrange(_queue_name(lane), 0, -1).lrange(f"{_queue_name(lane)}:1", 0, -1)
+                    reads.lrange(_queue_name(lane), 0, -1)
+                    reads.lrange(f"{_queue_name(lane)}:1", 0, -1)
                 return {msgspec.json.decode(each)["headers"]["id"] for lane in reads.execute() for each in lane}
         except redis.RedisError:
             return set()
