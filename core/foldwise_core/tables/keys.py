@@ -93,7 +93,9 @@ def key_of(lines: Lines, options: Options, notes: list[str]) -> Key:
         raise _repeated(search, search.ids | search.when if search.is_series(search.ids or search.when) else search.ids)
     if not lines.named("id"):
         _refuse_lone_ids([name for sheet in lines.sheets for name in sheet.roles["id"]])
-    if key := _by_unnamed_id(search, notes) or _by_index(search):
+    if unnamed := _unnamed_id(search):
+        return _by_unnamed_id(search, unnamed, notes)
+    if key := _by_index(search):
         return key
     if not lines.named("index"):
         _refuse_lone_ids([name for sheet in lines.sheets for name in sheet.roles.shuffled_indexes()])
@@ -136,23 +138,36 @@ def _recast(lines: Lines, name: str, new: Role) -> None:
                 sheet.roles.move(own, role, new)
 
 
-def _by_unnamed_id(search: _Search, notes: list[str]) -> Key | None:
-    """Columns such as `file` are an id if they tell each model's lines apart and the models share their values."""
+def _unnamed_id(search: _Search) -> Named:
+    """Of the unused columns that tell each model's lines apart, such as `file`, those that the models share most."""
     if search.is_alone:
-        return None
+        return {}
     spare = {
         name: column
         for name, column in list(search.lines.varying("ignored").items())[:20]
         if name not in search.options.ignore_columns and not columns.is_fractional(column)
     }
-    for chosen in [*combinations(spare, 1), *combinations(list(spare)[:5], 2)]:
-        found = search.tasks | search.groups | {name: spare[name] for name in chosen}
-        if search.fits(found) and search.rows(found).count <= 0.6 * len(search.lines):
-            for name in chosen:
-                _recast(search.lines, name, "id")
-            notes.append(f"Rows were paired by {listed(chosen)}.")
-            return Key(search.rows(found), found)
-    return None
+    for choices in (combinations(spare, 1), combinations(list(spare)[:5], 2)):
+        keys = [search.tasks | search.groups | {name: spare[name] for name in chosen} for chosen in choices]
+        if shared := [key for key in keys if search.fits(key) and search.rows(key).count <= 0.9 * len(search.lines)]:
+            return min(shared, key=lambda key: search.rows(key).count)
+    return {}
+
+
+def _by_unnamed_id(search: _Search, key: Named, notes: list[str]) -> Key:
+    chosen = [name for name in key if name not in search.tasks | search.groups]
+    if search.rows(key).count > 0.6 * len(search.lines):
+        raise InputError(
+            f"{listed(chosen)} tells each model's rows apart, but the models share only some of its values. If it is "
+            "the id, pass id_column and missing=drop_rows; if not, leave it out with ignore_columns.",
+            code="no_common_id",
+            option="id_column",
+            choices=chosen,
+        )
+    for name in chosen:
+        _recast(search.lines, name, "id")
+    notes.append(f"Rows were paired by {listed(chosen)}.")
+    return Key(search.rows(key), key)
 
 
 def _by_index(search: _Search) -> Key | None:

@@ -115,7 +115,7 @@ _SENSES: dict[Sense, frozenset[str]] = {
     "score": _set(
         "accuracy acc correct correctness exactmatch em f1 bleu chrf meteor rouge rougel auc reward pass passed"
         " success win hit precision recall ndcg mrr iou dice r2 loglik likelihood loglikelihood logprob elpd"
-        " solved resolved similarity bertscore"
+        " solved resolved similarity bertscore profit"
     ),
     "residual": _set("residual residuals resid"),
     "prediction": _set(
@@ -141,7 +141,7 @@ _FAMILIES = _set(
     "tree dt cart rpart stump knn nn neighbor neighbors neighbour neighbours nearest median zero majority dummy naive"
     " snaive persistence baseline heuristic"
 )
-_NEGATIONS = _set("neg negative minus not")
+_NEGATIONS = _set("neg negative minus not reduction")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 
 
@@ -233,7 +233,10 @@ def _sense_of(name: str) -> Sense | None:
     sense = next((sense for sense, known in _SENSES.items() if not found.isdisjoint(known)), None)
     if sense == "residual" and not found.isdisjoint({"abs", "absolute", "sq", "squared"}):
         return "loss"
-    if sense in ("loss", "score") and (not found.isdisjoint(_NEGATIONS) or name.startswith(("1-", "1 -"))):
+    is_negated = (
+        not found.isdisjoint(_NEGATIONS) or name.startswith(("1-", "1 -")) or words(name)[-2:] == ("no", "error")
+    )
+    if sense in ("loss", "score") and is_negated:
         return "score" if sense == "loss" else "loss"
     return sense
 

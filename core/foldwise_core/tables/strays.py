@@ -176,6 +176,8 @@ def _odd_wholes(some: Floats, models: int, target: Target | None, options: Optio
 def _likely_option(table: Table, name: str, others: Sequence[str], target: Target | None) -> str:
     if names.may_be_no_model(name):
         return "weight_column" if names.may_be_weight(name) else "ignore_columns"
-    if not target and others and (np.abs(correlations(table.sample(others), table.sample([name])[:, 0])) > 0.3).any():
-        return "target_column"
+    if not target and others:
+        own = table.sample([name])[:, 0]
+        if (np.abs(correlations(table.sample(others), own)) > min(0.3, 3 / np.sqrt(len(own)))).any():
+            return "target_column"
     return "fold_column" if columns.is_balanced(table[name]) else "ignore_columns"

@@ -290,3 +290,39 @@ def test_a_large_shuffled_long_file_is_paired_across_batches():
     evidence = read(lines)
     assert np.array_equal(evidence.values[:, np.argsort(evidence.models)], losses)
     assert np.array_equal(evidence.folds, np.arange(len(ids)) % 5)
+
+
+def recorded_targets():
+    rng = np.random.default_rng(5)
+    signal = rng.normal(size=(400, 1))
+    guesses = signal + rng.normal(0, 0.3, (400, 2))
+    for slope, shift in [(2, 0), (2, -4), (0.7, -2)]:
+        truth = rng.random(400) < 1 / (1 + np.exp(-shift - slope * signal.ravel()))
+        yield truth.astype(int), 1 / (1 + np.exp(-shift - slope * guesses)), "log"
+    yield rng.poisson(np.exp(1 + signal.ravel())), np.exp(1 + guesses), "squared"
+    yield np.exp(5 + 1.5 * signal.ravel()).round(), np.exp(5 + 1.5 * guesses), "squared"
+
+
+@pytest.mark.parametrize(("target", "predicted", "loss"), list(recorded_targets()))
+def test_whole_numbers_that_the_other_columns_predict_are_a_question_though_all_come_near_zero(target, predicted, loss):
+    with pytest.raises(InputError) as raised:
+        read(wide(predicted, churn=target))
+    assert (raised.value.option, raised.value.choices[0]) == ("target_column", "churn")
+    assert read(wide(predicted, churn=target), target_column="churn").reading.loss == loss
+
+
+def test_files_that_share_only_some_values_of_a_unique_column_are_not_paired_by_position():
+    files = [
+        file({"file": [f"img{row + 60 * at}.png" for row in ROWS], "loss": LOSSES[:, at]}, "ab"[at]) for at in (0, 1)
+    ]
+    with pytest.raises(InputError) as raised:
+        read(files)
+    assert (raised.value.option, raised.value.choices) == ("id_column", ["file"])
+    check(read(files, id_column="file", missing="drop_rows"), np.column_stack([LOSSES[60:, 0], LOSSES[:60, 1]]))
+    check(read(files, ignore_columns="file"), LOSSES)
+
+
+@pytest.mark.parametrize("name", ["no_error", "loss_reduction", "profit"])
+def test_names_that_turn_a_loss_around_are_scores(name):
+    assert read(long(value=name, id=ROWS)).reading.higher_is_better
+    assert read(wide().add_suffix(f"_{name}")).reading.higher_is_better
