@@ -69,12 +69,8 @@ class Gate(BaseModel):
     difference: float = Field(description="The candidate's estimate minus the baseline's.")
     bound: float = Field(description="The one-sided bound on the difference, on the candidate's worse side.")
     margin: float = Field(description="In the estimate's units.")
-    rows_needed: int | None = Field(
-        description="About how many rows in all would settle an inconclusive gate."
-    )
-    failed_segments: list[str] = Field(
-        [], description="Segments where the candidate is surely too much worse."
-    )
+    rows_needed: int | None = Field(description="About how many rows in all would settle an inconclusive gate.")
+    failed_segments: list[str] = Field([], description="Segments where the candidate is surely too much worse.")
 
 
 class Cheapest(BaseModel):
@@ -107,9 +103,7 @@ class Result(BaseModel):
     confidence_set: list[str] = Field(description="The models that could be the best, best first.")
     critical_value: float = Field(description="The Gaussian quantile behind the band.")
     models: list[ModelResult] = Field(description="In the input's order.")
-    rows_needed: int | None = Field(
-        None, description="About how many rows in all would separate the top two."
-    )
+    rows_needed: int | None = Field(None, description="About how many rows in all would separate the top two.")
     gate: Gate | None = None
     cheapest: Cheapest | None = None
     segments: list[Segment] | None = None

@@ -39,8 +39,7 @@ def sample(metric, rows=120, share=0.3, weighted=True):
 def test_estimates_equal_scikit_learn_with_ties_and_weights(metric, weighted, share):
     evidence = sample(metric, share=share, weighted=weighted)
     expected = [
-        ORACLES[metric](evidence.positives, column, sample_weight=evidence.weights)
-        for column in evidence.values.T
+        ORACLES[metric](evidence.positives, column, sample_weight=evidence.weights) for column in evidence.values.T
     ]
     assert metrics.influence(evidence, metric)[0] == pytest.approx(expected, abs=1e-12)
 
@@ -61,9 +60,7 @@ def test_auc_is_the_mean_of_the_folds_aucs():
     evidence = replace(sample("auc"), folds=np.arange(120) % 7 % 4)
     y, scores, weights = evidence.positives, evidence.values[:, 0], evidence.weights
     folds = [evidence.folds == fold for fold in range(4)]
-    expected = np.mean(
-        [sk.roc_auc_score(y[rows], scores[rows], sample_weight=weights[rows]) for rows in folds]
-    )
+    expected = np.mean([sk.roc_auc_score(y[rows], scores[rows], sample_weight=weights[rows]) for rows in folds])
     estimates, values = metrics.influence(evidence, "auc")
     assert estimates[0] == pytest.approx(expected)
     assert weights @ values == pytest.approx(0, abs=1e-9)
@@ -78,9 +75,7 @@ def test_auc_is_pooled_when_a_fold_lacks_a_class():
 def test_one_positive_in_each_fold_still_shows_the_spread_of_the_folds_aucs():
     evidence = sample("auc", rows=1000, share=0.01, weighted=False)
     folds = np.argsort(np.argsort(evidence.positives, kind="stable")) % 10
-    aucs = [
-        sk.roc_auc_score(evidence.positives[folds == v], evidence.values[folds == v, 0]) for v in range(10)
-    ]
+    aucs = [sk.roc_auc_score(evidence.positives[folds == v], evidence.values[folds == v, 0]) for v in range(10)]
     values = metrics.influence(replace(evidence, folds=folds), "auc")[1]
     assert values[:, 0].std() / np.sqrt(1000) == pytest.approx(np.std(aucs) / np.sqrt(10), rel=0.05)
 
