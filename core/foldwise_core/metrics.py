@@ -8,6 +8,8 @@ in a fold with few positives they are biased or undefined, and averaging folds k
 band shrinks.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -60,12 +62,12 @@ def trials(evidence: Evidence, metric: Metric) -> Floats:
 def influence(evidence: Evidence, metric: Metric) -> tuple[Floats, Floats]:
     """Each model's metric, and rows x models influence values whose weighted mean is zero."""
     positives, weights = _positives(evidence), _weights(evidence)
-    folds = _folds_with_both_classes(evidence.folds, positives) if metric == "auc" else []
+    mean_auc = _mean_auc(positives, weights, evidence.folds) if metric == "auc" else None
     estimates = np.empty(len(evidence.models))
     values = np.empty(evidence.values.shape, order="F")
     for model, column in enumerate(evidence.values.T):
-        if metric == "auc":
-            estimates[model], values[:, model] = _mean_auc(column, positives, weights, folds)
+        if mean_auc:
+            estimates[model], values[:, model] = mean_auc(column)
         elif metric == "average_precision":
             estimates[model], values[:, model] = _average_precision(column, positives, weights)
         else:
@@ -118,22 +120,29 @@ def _placements(scores: Floats, positives: Mask, weights: Floats) -> Floats:
     places, hits, misses = _tallies(scores, positives, weights)
     negatives_below = (misses.cumsum() - misses / 2) / misses.sum()
     positives_above = 1 - (hits.cumsum() - hits / 2) / hits.sum()
-    return np.asarray(np.where(positives, negatives_below[places], positives_above[places]))
+    return np.concatenate([positives_above, negatives_below])[places + len(hits) * positives]
 
 
-def _mean_auc(scores: Floats, positives: Mask, weights: Floats, folds: list[NDArray[np.intp]]) -> tuple[float, Floats]:
-    """DeLong's influence values, for the mean over folds."""
+def _mean_auc(positives: Mask, weights: Floats, folds: Codes | None) -> Callable[[Floats], tuple[float, Floats]]:
+    """A function from scores to the mean of the folds' AUCs, and DeLong's influence values for it."""
     rare = positives if positives.mean() <= 0.5 else ~positives
-    aucs, slopes, shares = np.empty(len(folds)), np.empty(len(scores)), np.empty(len(scores))
-    for fold, rows in enumerate(folds):
-        is_rare, weight = rare[rows], weights[rows]
-        placements = _placements(scores[rows], positives[rows], weight)
-        aucs[fold] = np.average(placements[is_rare], weights=weight[is_rare])
-        slopes[rows] = np.where(is_rare, placements, placements - aucs[fold])
-        shares[rows] = 1 / np.where(is_rare, weight[is_rare].sum(), weight[~is_rare].sum())
-    # The rare class is centred over all folds: a fold's only positive would show no spread about its own AUC.
-    slopes[rare] -= aucs.mean()
-    return float(aucs.mean()), slopes * shares / len(folds)
+    parts = _folds_with_both_classes(folds, positives)
+    cells = np.empty(len(positives), np.intp)  # each row's fold, and whether its class is the rare one
+    for fold, rows in enumerate(parts):
+        cells[rows] = 2 * fold + rare[rows]
+    totals = np.bincount(cells, weights)
+    shares, by_fold = 1 / (len(parts) * totals[cells]), [(rows, positives[rows], weights[rows]) for rows in parts]
+
+    def of_scores(scores: Floats) -> tuple[float, Floats]:
+        placements = np.empty(len(scores))
+        for rows, classes, weight in by_fold:
+            placements[rows] = _placements(scores[rows], classes, weight)
+        centres = np.bincount(cells, weights * placements) / totals
+        # The rare class is centred over all folds: a fold's only positive would show no spread about its own AUC.
+        centres[1::2] = auc = centres[1::2].mean()
+        return float(auc), (placements - centres[cells]) * shares
+
+    return of_scores
 
 
 def _average_precision(scores: Floats, positives: Mask, weights: Floats) -> tuple[float, Floats]:

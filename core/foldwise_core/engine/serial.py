@@ -14,7 +14,7 @@ def cosine_rows(sums: Floats) -> tuple[Floats, int]:
     """
     from scipy.fft import dct  # slow to import, and only time series need it
 
-    some = sums[:, :: -(-sums.shape[1] // 64)]
+    some = sums[:, :: -(-sums.shape[1] // (64 if len(sums) < 4096 else 12))]  # long series need fewer to judge by
     # Medians, so that one diverged model does not speak for all.
     differences = some - np.median(some, axis=1, keepdims=True) if some.shape[1] > 1 else some
     terms = _terms(differences)

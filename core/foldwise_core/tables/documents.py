@@ -95,7 +95,12 @@ def _table_in(document: Body, budget: Budget) -> Table | None:
 def _from_records(records: Sequence[Mapping[str, Any]], budget: Budget) -> Table:
     names = dict.fromkeys(chain.from_iterable(records))
     budget.spend(cells=len(names) * len(records) - sum(map(len, records)))
-    return _from_columns({name: [record.get(name) for record in records] for name in names})
+    columns: dict[str, list[Any]] = {name: [] for name in names}
+    for start in range(0, len(records), 200):  # as many as stay in the cache while each name is looked up
+        some = records[start : start + 200]
+        for name, values in columns.items():
+            values += [record.get(name) for record in some]
+    return _from_columns(columns)
 
 
 def _from_columns(columns: Mapping[str, Sequence[Any]]) -> Table:
