@@ -16,7 +16,7 @@ from foldwise_core.evidence import Progress
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
-WORTH_A_THREAD = 3e7
+WORTH_A_THREAD = 1e8
 """Multiplications below which starting threads costs more than it saves."""
 
 _threads: ContextVar[int] = ContextVar("threads", default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
