@@ -82,6 +82,17 @@ def test_with_redis_down_jobs_are_accepted_and_with_postgresql_down_they_are_ref
         assert len(http.get("/v1/jobs").json()["jobs"]) == 2 and not list(api.data_dir.rglob("*.input"))
 
 
+def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next_job(stack):
+    with stack.api() as api, stack.worker(FOLDWISE_WORKERS="1") as worker:
+        http = as_ann(api)
+        job = running(http, draws=30_000)
+        stack.redis.kill()
+        assert fetch(http, job, wait=100)["status"] == "succeeded"
+        until(lambda: "Couldn't ack" in worker.output())
+        stack.redis.start()
+        assert fetch(http, submit(http, WIDE), wait=100)["status"] == "succeeded"
+
+
 def test_celery_runs_on_sqlite_and_an_interrupted_job_goes_before_those_that_wait(stack):
     sqlite = {"FOLDWISE_DATABASE_URL": "", "FOLDWISE_WORKERS": "1"}
     with stack.api(**sqlite) as api, stack.worker(**sqlite) as worker:

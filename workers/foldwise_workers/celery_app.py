@@ -52,7 +52,9 @@ def _celery(settings: Settings, **transport: float) -> Celery:
         broker_channel_error_retry=True,
         task_publish_retry=False,
         task_ignore_result=True,
-        worker_prefetch_multiplier=1,
+        # No limit, since the solo pool asks for a message only when idle. With one, an acknowledgement that fails
+        # while Redis is down holds its place for ever, and the worker never reads again.
+        worker_prefetch_multiplier=0,
         worker_enable_remote_control=False,
         worker_cancel_long_running_tasks_on_connection_loss=True,
     )
