@@ -2,13 +2,14 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from pathlib import Path
 
 import httpx
 import pytest
+
+from tests.processes import free_port
 
 ROOT = Path(__file__).parents[1]
 
@@ -26,8 +27,7 @@ def test_an_installed_copy_serves_the_example(source, tmp_path):
     uv("venv", "--python", sys.executable, "venv")
     uv("pip", "install", "--python", "venv", requirement)
 
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = free_port()
     command = [tmp_path / "venv/bin/foldwise", "serve", "--port", str(port)]
     with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"FOLDWISE_DATA_DIR": "data"}) as server:
         try:

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,6 +13,7 @@ Rule = Literal["difference", "overlap", "screened", "elimination"]
 Metric = Literal["auc", "average_precision", "f1", "precision", "recall"]
 RowLoss = Literal["given", "squared", "absolute", "log", "brier", "zero_one", "hinge", "pinball", "poisson"]
 Loss = Literal[RowLoss, Metric]
+METRICS: tuple[Metric, ...] = get_args(Metric)
 
 
 def _as_list(value: Any) -> Any:

@@ -7,11 +7,11 @@ import numpy as np
 from foldwise_core import engine
 from foldwise_core.engine.checks import check_refitted
 from foldwise_core.engine.comparison import computing
-from foldwise_core.engine.designs import METRICS, design_of
+from foldwise_core.engine.designs import design_of
 from foldwise_core.engine.summary import listed
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Evidence, Floats, Progress
-from foldwise_core.options import Options
+from foldwise_core.options import METRICS, Options
 from foldwise_core.results import Caution, Result
 
 MOST_INSTABILITY = 1000.0

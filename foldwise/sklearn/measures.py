@@ -11,10 +11,9 @@ from sklearn.base import RegressorMixin, is_classifier
 
 from foldwise.sklearn.candidates import final_step
 from foldwise_core import losses
-from foldwise_core.engine.designs import METRICS
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats
-from foldwise_core.options import Options
+from foldwise_core.options import METRICS, Options
 
 SCORED_BY = {
     metrics.mean_squared_error: "squared",

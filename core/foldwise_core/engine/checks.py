@@ -4,11 +4,11 @@ import numpy as np
 
 from foldwise_core import metrics
 from foldwise_core.engine.analysis import draws_for
-from foldwise_core.engine.designs import METRICS, row_weights
+from foldwise_core.engine.designs import row_weights
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits
-from foldwise_core.options import Options
+from foldwise_core.options import METRICS, Options
 
 FEWEST_ROWS = 5
 FEWEST_GROUPS = 4

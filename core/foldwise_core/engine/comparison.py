@@ -105,7 +105,9 @@ def _cautions(design: Design, names: tuple[str, ...], options: CommonOptions) ->
             f"The noise is measured on about {design.dof + 1:.0f} independent units, so the intervals are {effect}."
         )
     heavy = np.abs(design.moments.skews) > 0.7
-    if design.metric is None and (heavy := heavy if design.binary is None else heavy & ~design.binary).any():
+    if design.trials is not None:  # a rare error is skewed, but has no tail
+        heavy &= np.isinf(design.trials)
+    if design.metric is None and heavy.any():
         cautions["heavy_tails"] = (
             f"A few rows hold most of the variance of {listed([names[r] for r in np.flatnonzero(heavy)])}. "
             "Look at them: the estimate may move a lot with new data."

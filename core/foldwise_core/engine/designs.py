@@ -1,7 +1,6 @@
 """Every way that rows can hang together, brought to one shape: estimates, a matrix U and degrees of freedom."""
 
 from dataclasses import dataclass, replace
-from typing import get_args
 
 import numpy as np
 
@@ -12,11 +11,10 @@ from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.parallel import spans, stage
 from foldwise_core.engine.products import Moments, moments_of
 from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, summarise
-from foldwise_core.evidence import Codes, Evidence, Floats, Mask
-from foldwise_core.options import Metric, Options
+from foldwise_core.evidence import Codes, Evidence, Floats
+from foldwise_core.options import METRICS, Metric, Options
 
 ASSUMED_FOLDS = 10
-METRICS: tuple[Metric, ...] = get_args(Metric)
 RANGES = {
     **dict.fromkeys(["squared", "absolute", "log", "hinge", "pinball", "poisson"], (0.0, np.inf)),
     **dict.fromkeys(["brier", "zero_one", *METRICS], (0.0, 1.0)),
@@ -53,8 +51,6 @@ class Design:
     sign: float = 1.0
     """-1 where the user's numbers are scores."""
     range: tuple[float, float] = (-np.inf, np.inf)
-    binary: Mask | None = None
-    """Which columns hold only 0 and 1."""
     trials: Floats | None = None
     """For a rate between 0 and 1, about how many independent trials it rests on; infinite for other columns."""
     units: float | None = None
@@ -146,7 +142,7 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
     if summary.binary.all() or moments.errors[summary.binary].any():
         trials = np.where(summary.binary, count if independent else dof + 1, np.inf)
         shared = _both_one(values) if counting else None
-        design = replace(design, binary=summary.binary, trials=trials, errors_shared=shared)
+        design = replace(design, trials=trials, errors_shared=shared)
     return design, rows
 
 

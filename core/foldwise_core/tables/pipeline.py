@@ -8,7 +8,7 @@ import numpy as np
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Codes, Evidence, Floats
 from foldwise_core.losses import MEASURES
-from foldwise_core.options import Loss, Options
+from foldwise_core.options import METRICS, Loss, Options
 from foldwise_core.results import Reading
 from foldwise_core.tables import columns, scoring, summaries
 from foldwise_core.tables.columns import coded, combined
@@ -98,7 +98,7 @@ def _losses(sheet: Sheet, loss: Loss, options: Options, notes: list[str]) -> Flo
 
 
 def _check_metric(lines: Lines, loss: Loss, options: Options) -> None:
-    if loss in scoring.METRICS and lines.repeats:
+    if loss in METRICS and lines.repeats:
         raise InputError(
             f"loss={loss} is no mean of rows, so a row cannot be averaged over repeats, and averaging its predictions "
             "would score an ensemble. Keep one repeat with where, or choose a loss such as log or brier.",
@@ -106,7 +106,7 @@ def _check_metric(lines: Lines, loss: Loss, options: Options) -> None:
             option="loss",
             choices=["log", "brier", "zero_one"],
         )
-    if loss in scoring.METRICS and options.scale_by:
+    if loss in METRICS and options.scale_by:
         raise InputError(
             f"loss={loss} has no loss for each row to scale. Leave scale_by out.",
             code="invalid_option",
@@ -133,7 +133,7 @@ def _check_rows(rows: Rows, values: Floats) -> None:
 def _measure(sheets: Sequence[Sheet], values: Floats, loss: Loss, options: Options) -> tuple[bool, str]:
     if loss == "given":
         return direction(sheets, values, options)
-    higher = loss in scoring.METRICS
+    higher = loss in METRICS
     if options.higher_is_better not in (None, higher):
         raise InputError(
             f"{'Higher' if higher else 'Lower'} is better for the {MEASURES[loss]} of these predictions. Leave "
@@ -195,7 +195,7 @@ def _splits(lines: Lines, options: Options) -> int | None:
 
 
 def _with_positives(evidence: Evidence, rows: Rows, options: Options) -> Evidence:
-    if evidence.reading.loss not in scoring.METRICS:
+    if evidence.reading.loss not in METRICS:
         return evidence
     found = np.concatenate([scoring.positives(sheet, options) for sheet in rows.lines.sheets])
     return replace(evidence, positives=columns.numbers(rows.per_row(found.astype(np.float64), "target", "class")) == 1)

@@ -1,14 +1,13 @@
 """From predictions to a loss for each line and model. A prediction that is missing gives NaN."""
 
 from collections.abc import Sequence
-from typing import get_args
 
 import numpy as np
 
 from foldwise_core import losses
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
-from foldwise_core.options import Loss, Metric, Options
+from foldwise_core.options import METRICS, Loss, Options
 from foldwise_core.tables import cells, columns
 from foldwise_core.tables.classes import Target, class_in, says_probability
 from foldwise_core.tables.columns import Labels
@@ -16,7 +15,6 @@ from foldwise_core.tables.sheets import Sheet
 from foldwise_core.tables.strays import correlations
 from foldwise_core.tables.table import listed, quoted
 
-METRICS = get_args(Metric)
 RANKINGS = ("auc", "average_precision")
 FEW_CLASSES = 20
 
