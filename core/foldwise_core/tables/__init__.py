@@ -9,6 +9,7 @@
    lays them out, `direction` says which way is better, and `design` (with `times`) how the rows hang together.
 
 `cells`, `columns`, `table` and `frames` are the data types; `pins`, `refits` and `samples` serve other requests.
+`ready` passes a clean matrix of losses straight through.
 """
 
 from foldwise_core.tables.arrays import ARRAYS

@@ -177,7 +177,7 @@ def is_balanced(column: Column) -> bool:
 def coded(column: Column | Integers) -> Coded:
     """In ascending order for numbers. Small whole numbers, the usual case, need no sort."""
     values = column.codes if isinstance(column, Labels) else column
-    low, high = values.min().item(), values.max().item()
+    low, high = _range(values)
     if -(2**31) < low <= high < min(2**31, low + 4 * len(values) + 1024):
         whole: NDArray[Any] = values if values.dtype == np.int16 and not low else values.astype(np.int32, copy=False)
         if values.dtype.kind != "f" or np.array_equal(whole, values):
@@ -186,11 +186,18 @@ def coded(column: Column | Integers) -> Coded:
     return Coded(codes.astype(np.int32), len(distinct))
 
 
+def _range(values: NDArray[Any]) -> tuple[float, float]:
+    """On a short column, finding the places takes a fraction of what min and max need to start."""
+    if len(values) < SAMPLE:
+        return values.item(values.argmin()), values.item(values.argmax())
+    return values.min().item(), values.max().item()
+
+
 def _compacted(codes: Integers, span: int) -> Coded:
     used = np.zeros(span, bool)
     for piece in pieces(len(codes), max(span, PIECE)):
         used[codes[piece]] = True
-        if used.all():
+        if np.count_nonzero(used) == span:
             return Coded(codes, span)
     return Coded(looked_up(np.cumsum(used, dtype=np.int32) - 1, codes), int(np.count_nonzero(used)))
 

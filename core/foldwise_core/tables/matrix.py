@@ -48,11 +48,20 @@ def _cells(lines: Lines, rows: Coded, values: Sequence[Floats]) -> Iterator[tupl
             yield places.ravel(), found[piece].ravel()
 
 
+def sum_of_squares(matrix: Floats) -> float:
+    """Finite only if every value is. BLAS makes this the quickest pass over a contiguous matrix."""
+    flat = matrix.ravel("K")
+    return float(np.vdot(flat, flat))
+
+
 def usable(
     matrix: Floats, lines: Lines, key: Key, options: Options, notes: list[str]
 ) -> tuple[Mask | None, Mask | None]:
     """The rows and the models to keep; None for all."""
-    if np.isfinite(matrix.sum()) or (finite := np.isfinite(matrix)).all():
+    if (
+        np.isfinite(sum_of_squares(matrix) if matrix.flags.forc else matrix.sum())
+        or (finite := np.isfinite(matrix)).all()
+    ):
         return None, None
     rows, models = np.asarray(finite.all(axis=1)), np.asarray(finite.all(axis=0))
     incomplete = [name for name, whole in zip(lines.models, models, strict=True) if not whole]

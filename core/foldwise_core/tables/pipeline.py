@@ -122,7 +122,8 @@ def _check_rows(rows: Rows, values: Floats) -> None:
     outputs = lines.sheets[0].outputs
     if outputs.target is not None or not lines.sheets[0].roles["fold"] or lines.named("id") or lines.named("time"):
         return
-    if len(values) <= (10 if outputs.trusted else 1000 if summaries.is_aggregate(outputs.values[0]) else 30):
+    most = summaries.MOST_FOLDS if outputs.trusted else 1000 if summaries.is_aggregate(outputs.values[0]) else 30
+    if len(values) <= most:
         folds = [coded(column) for column in lines.varying("fold").values()]
         if folds and combined([lines.owners, *folds, *filter(None, [lines.repeats])]).count == len(lines):
             raise summaries.averages(

@@ -18,6 +18,7 @@ from foldwise_core.tables.formats import read_upload
 from foldwise_core.tables.margins import without_margins
 from foldwise_core.tables.pipeline import evidence_of
 from foldwise_core.tables.python import separated
+from foldwise_core.tables.ready import ready_evidence
 from foldwise_core.tables.refits import with_extras
 from foldwise_core.tables.roles import check_asked
 from foldwise_core.tables.table import Budget, Table, quoted
@@ -46,9 +47,11 @@ def read_uploads(
     )
 
 
-def read_data(data: Any, arrays: Mapping[str, Any], options: Options, limits: Limits = UNLIMITED) -> Evidence:
+def read_data(data: Any, arrays: Mapping[str, Any], options: Options) -> Evidence:
     """`data` is an array, a frame, a path, several of those in a list or a dict, or None; `arrays` has `ARRAYS`."""
-    budget = Budget(limits)
+    if evidence := ready_evidence(data, arrays, options):
+        return evidence
+    budget = Budget(UNLIMITED)
     sources, body = separated(data, arrays)
     read = [(each.upload, each.table or read_upload(each.upload, budget)) for each in sources]
     tables, from_files = _tables_and_body(read, budget)

@@ -17,6 +17,9 @@ _SUMMARY = re.compile(r"(split\d+|mean)_test_\w+|\.estimate|\.estimator", re.I)
 _PER_FOLD = re.compile(r"(fold|split)[ _.-]?\d+", re.I)
 _TESTED = {"test", "testing", "val", "valid", "validation", "holdout", "oof", "dev", "eval"}
 
+MOST_FOLDS = 10
+"""More rows of `losses` than this, each in a fold of its own, are leave-one-out."""
+
 
 def averages(what: str) -> InputError:
     return InputError(f"{what} {_REMEDY}", code="fold_means")

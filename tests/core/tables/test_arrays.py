@@ -174,3 +174,26 @@ def test_refits_params_and_perturbed_risks_follow_the_models_and_folds():
 def test_rows_tested_unevenly_are_averaged_over_their_own_repeats():
     evidence = read([[1.0], [2.0], [5.0], [7.0]], ids=[0, 1, 1, 2], repeats=[0, 0, 1, 1])
     assert (evidence.values[:, 0].tolist(), evidence.splits) == ([1, 3.5, 7], 2)
+
+
+@pytest.mark.parametrize("options", [{}, {"higher_is_better": True, "baseline": "model_1"}, {"loss": "squared"}])
+@pytest.mark.parametrize("folds", [None, FOLDS, 7 * FOLDS - 9, FOLDS.astype(np.uint8), 0 * FOLDS, FOLDS * 10**12])
+@pytest.mark.parametrize("losses", [LOSSES, np.asfortranarray(LOSSES), LOSSES[::-1], LOSSES * 1e200])
+def test_a_clean_matrix_reads_as_it_does_from_a_file(losses, folds, options):
+    evidence = read(losses, **options) if folds is None else read(losses, folds=folds, **options)
+    assert np.array_equal(evidence.values, losses)
+
+
+@pytest.mark.parametrize(
+    ("losses", "folds", "message"),
+    [
+        (np.where(LOSSES > 2, np.nan, LOSSES), FOLDS, "missing or infinite"),
+        (np.where(LOSSES > 2, -np.inf, LOSSES), FOLDS, "missing or infinite"),
+        (LOSSES, FOLDS[1:], "folds has 59 values"),
+        (LOSSES[:10], np.arange(10), "fold means"),
+        (LOSSES[:, :0], FOLDS, "empty"),
+    ],
+)
+def test_a_faulty_matrix_is_refused(losses, folds, message):
+    with pytest.raises(InputError, match=message):
+        read(losses, folds=folds)
