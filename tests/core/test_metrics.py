@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from foldwise_core import metrics
+from foldwise_core.engine import metrics
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence
 from foldwise_core.results import Reading
@@ -54,6 +54,18 @@ def test_influence_is_the_slope_of_scikit_learns_value_in_a_rows_weight(metric):
         moved = ORACLES[metric](evidence.positives, evidence.values[:, 0], sample_weight=nudged)
         slope = (moved - estimates[0]) / step * evidence.weights.sum()
         assert values[row, 0] == pytest.approx(slope, abs=1e-4)
+
+
+@pytest.mark.parametrize("metric", ["auc", "average_precision"])
+def test_a_perfect_ranking_scores_exactly_one_among_many_models(metric):
+    evidence = sample(metric, rows=3000)
+    scores = np.random.default_rng(1).random((3000, 25))
+    scores[:, -1] += evidence.positives
+    estimates, values = metrics.influence(replace(evidence, values=scores), metric)
+    expected = [ORACLES[metric](evidence.positives, each, sample_weight=evidence.weights) for each in scores.T]
+    assert estimates == pytest.approx(expected, abs=1e-12)
+    assert estimates[-1] == 1
+    assert not values[:, -1].any()
 
 
 def test_auc_is_the_mean_of_the_folds_aucs():

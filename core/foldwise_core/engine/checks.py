@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foldwise_core import metrics
+from foldwise_core.engine import metrics
 from foldwise_core.engine.analysis import draws_for
 from foldwise_core.engine.designs import row_weights
 from foldwise_core.errors import InputError, suggestion

@@ -4,8 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise_core import metrics
-from foldwise_core.engine import kernels, serial, sites
+from foldwise_core.engine import kernels, metrics, serial, sites
 from foldwise_core.engine.gaussian import Gaussian, measure
 from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.parallel import spans, stage

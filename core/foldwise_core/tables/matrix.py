@@ -1,5 +1,6 @@
 """Lines to a matrix of rows x models: pairing, averaging repeats, and what to do about gaps."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -48,20 +49,16 @@ def _cells(lines: Lines, rows: Coded, values: Sequence[Floats]) -> Iterator[tupl
             yield places.ravel(), found[piece].ravel()
 
 
-def sum_of_squares(matrix: Floats) -> float:
-    """Finite only if every value is. BLAS makes this the quickest pass over a contiguous matrix."""
-    flat = matrix.ravel("K")
-    return float(np.vdot(flat, flat))
+def is_surely_finite(matrix: Floats) -> bool:
+    """Whether the sum is. einsum adds twice as fast as `sum` does, and wakes no BLAS thread."""
+    return math.isfinite(np.einsum("ij->", matrix))
 
 
 def usable(
     matrix: Floats, lines: Lines, key: Key, options: Options, notes: list[str]
 ) -> tuple[Mask | None, Mask | None]:
     """The rows and the models to keep; None for all."""
-    if (
-        np.isfinite(sum_of_squares(matrix) if matrix.flags.forc else matrix.sum())
-        or (finite := np.isfinite(matrix)).all()
-    ):
+    if is_surely_finite(matrix) or (finite := np.isfinite(matrix)).all():
         return None, None
     rows, models = np.asarray(finite.all(axis=1)), np.asarray(finite.all(axis=0))
     incomplete = [name for name, whole in zip(lines.models, models, strict=True) if not whole]

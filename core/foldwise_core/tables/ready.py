@@ -1,6 +1,5 @@
 """A matrix of losses that needs no reading. On a small one, the general steps would take longer than comparing it."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,7 +9,7 @@ from foldwise_core.evidence import Evidence
 from foldwise_core.options import CommonOptions, Options
 from foldwise_core.results import Reading
 from foldwise_core.tables.columns import coded
-from foldwise_core.tables.matrix import sum_of_squares
+from foldwise_core.tables.matrix import is_surely_finite
 from foldwise_core.tables.summaries import MOST_FOLDS
 from foldwise_core.tables.table import default_names
 
@@ -27,7 +26,7 @@ def ready_evidence(losses: Any, arrays: Mapping[str, Any], options: Options) -> 
     if type(losses) is not np.ndarray or losses.dtype != np.float64 or losses.ndim != 2 or not losses.flags.forc:
         return None
     rows, width = losses.shape
-    if rows <= MOST_FOLDS or not width or not math.isfinite(sum_of_squares(losses)):
+    if rows <= MOST_FOLDS or not width or not is_surely_finite(losses):
         return None
     models = default_names(width)
     roles, codes, count = dict.fromkeys(models, "model"), None, None

@@ -178,7 +178,7 @@ def test_rows_tested_unevenly_are_averaged_over_their_own_repeats():
 
 @pytest.mark.parametrize("options", [{}, {"higher_is_better": True, "baseline": "model_1"}, {"loss": "squared"}])
 @pytest.mark.parametrize("folds", [None, FOLDS, 7 * FOLDS - 9, FOLDS.astype(np.uint8), 0 * FOLDS, FOLDS * 10**12])
-@pytest.mark.parametrize("losses", [LOSSES, np.asfortranarray(LOSSES), LOSSES[::-1], LOSSES * 1e200])
+@pytest.mark.parametrize("losses", [LOSSES, np.asfortranarray(LOSSES), LOSSES[::-1], LOSSES * 1e307])
 def test_a_clean_matrix_reads_as_it_does_from_a_file(losses, folds, options):
     evidence = read(losses, **options) if folds is None else read(losses, folds=folds, **options)
     assert np.array_equal(evidence.values, losses)
