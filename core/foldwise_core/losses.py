@@ -38,18 +38,26 @@ def absolute(truth: Floats, predicted: Floats) -> Floats:
 
 def pinball(truth: Floats, predicted: Floats, quantile: float) -> Floats:
     shortfall = truth - predicted
-    return np.maximum(quantile * shortfall, (quantile - 1) * shortfall)
+    under = quantile * shortfall
+    shortfall *= quantile - 1
+    return np.maximum(under, shortfall, out=under)
 
 
 def poisson(truth: Floats, predicted: Floats) -> Floats:
     """The unit deviance, for truths of at least zero and positive predictions."""
-    deviance = 2 * (truth * np.log(np.where(truth > 0, truth, predicted) / predicted) - truth + predicted)
-    return np.maximum(deviance, 0)
+    deviance = truth / predicted
+    np.log(np.maximum(deviance, np.finfo(np.float64).tiny, out=deviance), out=deviance)  # 0 log 0 is 0
+    deviance *= truth
+    deviance -= truth
+    deviance += predicted
+    deviance *= 2
+    return np.maximum(deviance, 0, out=deviance)
 
 
 def log(of_truth: Floats) -> Floats:
     """From the probability of the true class, clipped as scikit-learn clips it."""
-    return -np.log(np.clip(of_truth, EPSILON, 1 - EPSILON))
+    clipped = np.clip(of_truth, EPSILON, 1 - EPSILON)
+    return np.negative(np.log(clipped, out=clipped), out=clipped)
 
 
 def brier(truth: Codes, probabilities: Floats) -> Floats:
@@ -62,7 +70,8 @@ def brier(truth: Codes, probabilities: Floats) -> Floats:
 
 def hinge(margin: Floats) -> Floats:
     """From how far the true class's score stands above its best rival's (Crammer and Singer)."""
-    return np.maximum(1 - margin, 0)
+    shortfall = 1 - margin
+    return np.maximum(shortfall, 0, out=shortfall)
 
 
 OF_NUMBERS: dict[str, Callable[..., Floats]] = {

@@ -1,7 +1,7 @@
 """From what users send to a loss matrix. `reading` runs these steps, for HTTP, the command line and Python alike.
 
-1. Bytes to a table: `formats` picks `delimited` (with `header`), `workbook`, `columnar` or `documents`; `python` takes
-   frames and paths, and `arrays` named arrays. `margins` trims totals and empty rows.
+1. Bytes to a table: `formats` picks `delimited` (with `header`), `workbook`, `columnar` or `documents` (with
+   `regular`); `python` takes frames and paths, and `arrays` named arrays. `margins` trims totals and empty rows.
 2. Several files: `files` names their models, tasks and folds, and joins the labels.
 3. A role for each column, making a `sheets.Sheet`: `names` is the vocabulary, `roles` finds what describes the rows,
    and `outputs` (with `classes`) what the models produced. `strays`, `doubts` and `summaries` ask or refuse.

@@ -1,7 +1,9 @@
 """A column is numbers, or labels kept as codes. These are the few things done to either."""
 
 import math
+import struct
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -89,10 +91,13 @@ def from_values(values: Sequence[Any] | NDArray[Any]) -> Column:
         if values.dtype.kind in "fb" or (values.dtype.kind in "iu" and _fits_a_float(values)):
             return values.astype(np.float64, copy=False)
         values = (values.astype(str) if values.dtype.kind in "SM" else values).tolist()
+    if len(values) and type(values[0]) in (float, int):
+        with suppress(struct.error):  # some value is no number
+            found = np.frombuffer(struct.Struct(f"{len(values)}d").pack(*values))
+            if not (np.abs(found) >= 2**53).any():
+                return found.copy()
     kinds = set(map(type, values))
     if kinds <= {float, bool, type(None)}:
-        return np.array(values, np.float64)
-    if kinds <= {float, int} and max(map(abs, values)) < 2**53:
         return np.array(values, np.float64)
     texts = values if kinds == {str} else map(cells.spelled, values)
     position: dict[str, int] = {}

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 
 from foldwise_core.errors import InputError
+from foldwise_core.tables import regular
 from foldwise_core.tables.columns import Column, constant, from_values
 from foldwise_core.tables.table import Budget, Table, check_distinct, column_names
 
@@ -18,15 +20,34 @@ Body = dict[str, Any]
 
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}",:'))
 _STEPS = bytes(1 if byte in b"[{" else 255 if byte in b"]}" else 0 for byte in range(256))
+_LINES = re.compile(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\{")
 _NOT_FINITE = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|(-?Infinity|NaN)')
 
 
 def read_json(content: bytes, budget: Budget) -> Table | Body:
+    if (found := _regular(content, budget)) is not None:
+        return found
     document = decoded(content, budget)
     if isinstance(document, list):
         is_records = bool(document) and all(isinstance(record, dict) for record in document)
         return _from_records(document, budget) if is_records else {"losses": document}
     return _table_in(document, budget) or document
+
+
+def _regular(content: bytes, budget: Budget) -> Table | Body | None:
+    room = budget.limits.max_cells - budget.cells
+    if len(content) // 2 > room and content.count(b",") > room:
+        return None
+    if table := regular.flat_records(content):
+        budget.spend(cells=table.rows * len(table.columns))
+        return table
+    if lifted := regular.lifted_matrix(content):
+        name, matrix, rest = lifted
+        with suppress(InputError):  # which must tell its place in the whole text
+            if isinstance(body := decoded(rest, budget), dict):
+                budget.spend(cells=matrix.size)
+                return body | {name: matrix}
+    return None
 
 
 def decoded(content: bytes, budget: Budget) -> Any:
@@ -49,7 +70,7 @@ def _structure(content: bytes, budget: Budget) -> bytes:
 
 
 def _parsed(content: bytes) -> Any:
-    is_lines = re.match(rb"\s*\{[^\n]*\}[ \t\r]*\n\s*\{", content)
+    is_lines = content.find(b"\n", 0, -1) >= 0 and _LINES.match(content)
     decode = msgspec.json.Decoder().decode_lines if is_lines else msgspec.json.decode
     try:
         return decode(content)

@@ -11,6 +11,7 @@ from foldwise_core.options import METRICS, Loss, Options
 from foldwise_core.tables import cells, columns
 from foldwise_core.tables.classes import Target, class_in, says_probability
 from foldwise_core.tables.columns import Labels
+from foldwise_core.tables.matrix import is_surely_finite
 from foldwise_core.tables.sheets import Sheet
 from foldwise_core.tables.strays import correlations
 from foldwise_core.tables.table import listed, quoted
@@ -130,12 +131,14 @@ def _whole_labels(sheet: Sheet, target: Target) -> list[str]:
     """The value columns, if they hold numbered classes."""
     if target.numbers is None or not sheet.outputs.values:
         return []
+
+    def are_labels(values: Floats) -> bool:
+        if target.is_binary:
+            return bool((np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all())
+        return not (np.floor(values) < values).any()
+
     values = sheet.table.matrix(sheet.outputs.values)
-    if target.is_binary:
-        are_labels = bool((np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all())
-    else:
-        are_labels = not (np.floor(values) < values).any()
-    return sheet.outputs.values if are_labels else []
+    return sheet.outputs.values if are_labels(values[:5]) and are_labels(values) else []
 
 
 def _of_labels(sheet: Sheet, name: str, target: Target, loss: Loss, options: Options, notes: list[str]) -> Floats:
@@ -218,16 +221,20 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
             values = -values if loss in (*RANKINGS, "hinge") else 1 - values
     if loss in RANKINGS:
         return values
+    signs = np.where(positive, 1.0, -1.0)
     if loss == "log":
-        found_losses = _log(np.where(positive, values, 1 - values), notes)
+        of_truth = values * signs
+        of_truth += ~positive
+        found_losses = _log(of_truth, notes)
     elif loss == "brier":
         found_losses = losses.squared(positive.astype(np.float64), values)
     elif loss == "hinge":
-        found_losses = losses.hinge(np.where(positive, values, -values))
+        found_losses = losses.hinge(values * signs)
     else:
         called = values >= (0.5 if options.threshold is None else options.threshold)
         found_losses = (called != positive if loss == "zero_one" else called).astype(np.float64)
-    found_losses[~np.isfinite(values)] = np.nan
+    if not is_surely_finite(values):
+        found_losses[~np.isfinite(values)] = np.nan
     return found_losses
 
 
@@ -246,6 +253,8 @@ def _check_right_way_up(sheet: Sheet, target: Target, positive: Mask) -> None:
 
 def _probabilities(sheet: Sheet, found: Sequence[str], values: Floats) -> Floats:
     """float32 sums may stray from [0, 1] by a rounding error."""
+    if values.min() >= 0 and values.max() <= 1:
+        return values
     outside = (np.abs(values - 0.5) > 0.5 + 1e-6) & np.isfinite(values)
     if outside.any():
         row, column = divmod(int(outside.argmax()), outside.shape[1])

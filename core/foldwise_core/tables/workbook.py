@@ -2,8 +2,10 @@
 
 import io
 import re
+import string
 import zipfile
 from collections.abc import Mapping
+from typing import cast
 
 import fastexcel
 import numpy as np
@@ -50,12 +52,14 @@ def _table(texts: pl.DataFrame, floats: pl.DataFrame) -> Table:
     if not any(map(any, records)):
         raise InputError("The workbook is empty. Send one row for each example.", code="empty")
     header = find_header(records)
-    columns = zip(header.names, texts.slice(header.start), floats.slice(header.start), strict=True)
-    return header.described(Table.of({name: _column(text, values) for name, text, values in columns}))
+    texts, floats = texts.slice(header.start), floats.slice(header.start)
+    long_ids = texts.select(pl.all().str.contains(r"^-?\d{16,}$").any()).row(0)
+    columns = [_column(*each) for each in zip(texts, floats, long_ids, strict=True)]
+    return header.described(Table.of(dict(zip(header.names, columns, strict=True))))
 
 
-def _column(text: pl.Series, values: pl.Series) -> Column:
-    if values.null_count() == len(values) or text.str.contains(r"^-?\d{16,}$").any():
+def _column(text: pl.Series, values: pl.Series, has_long_ids: bool) -> Column:
+    if values.null_count() == len(values) or has_long_ids:
         return column_of(text)
     if values.null_count() == text.null_count():
         return values.to_numpy().astype(np.float64)
@@ -69,15 +73,23 @@ def _check_size(members: Mapping[str, bytes], budget: Budget) -> None:
     for content in members.values():
         if b"sheetData" not in content:
             continue
-        references = rb"""\sr\s*=\s*["']"""
-        letters = {each.upper() for each in set(re.findall(references + rb"([A-Za-z]+)", content))}
-        width = max((sum((c - 64) * 26**i for i, c in enumerate(each[:9][::-1])) for each in letters), default=0)
-        height = max(map(int, set(re.findall(references + rb"[A-Za-z]*0*(\d{1,12})", content))), default=0)
-        # A row or a cell without a reference comes next after the one before it.
-        height += len(re.findall(rb"<(?:\w+:)?row\b(?![^<>]*\sr\s*=)", content))
-        unplaced = re.compile(rb"<(?:\w+:)?c\b(?![^<>]*\sr\s*=)")
-        if unplaced.search(content):
-            width += max(len(unplaced.findall(row)) for row in re.split(rb"</(?:\w+:)?row>", content))
+        width, height = _extent(content)
         budget.spend(cells=width * height)
-        shared = content.count(b'"s"') + content.count(b"'s'")
-        budget.limits.check("max_body_bytes", longest * shared)
+        if longest * len(content) > budget.limits.max_body_bytes:
+            budget.limits.check("max_body_bytes", longest * (content.count(b'"s"') + content.count(b"'s'")))
+
+
+def _extent(sheet: bytes) -> tuple[int, int]:
+    """At least as many columns and rows as the cells span. Polars' patterns are many times as fast as Python's."""
+    text = pl.Series([sheet.decode(errors="replace")])
+    references = text.str.extract_all(r"""[[:space:]]r[[:space:]]*=[[:space:]]*["'][A-Za-z]*[0-9]*""").explode()
+    letters = references.str.strip_chars_end(string.digits).unique().str.extract("([A-Za-z]*)$").str.to_uppercase()
+    digits = references.str.strip_chars_start(f"{string.whitespace}{string.ascii_letters}='\"0").unique()
+    width = max(sum((ord(c) - 64) * 26**i for i, c in enumerate(each[:9][::-1])) for each in letters.fill_null(""))
+    height = cast(int | None, digits.str.head(12).cast(pl.Int64, strict=False).max()) or 0
+    # A row or a cell without a reference comes next after the one before it.
+    if text.str.contains(r"<([[:word:]]+:)?(c|row)([^[:word:] ]| [^r]| r[^=])").item():
+        height += len(re.findall(rb"<(?:\w+:)?row\b(?![^<>]*\sr\s*=)", sheet))
+        unplaced = re.compile(rb"<(?:\w+:)?c\b(?![^<>]*\sr\s*=)")
+        width += max(len(unplaced.findall(row)) for row in re.split(rb"</(?:\w+:)?row>", sheet))
+    return width, height

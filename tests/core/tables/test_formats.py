@@ -93,6 +93,37 @@ def test_a_large_file_is_read_in_batches_and_a_late_stray_cell_is_named():
         read(content + b"1,failed,1\n")
 
 
+MANY = np.random.default_rng(2).exponential(size=(9000, 2))
+RECORDS = [{"a": a, "id": f"}},{{{row:04}" * (1 + row % 2), "b": b, "fold": row % 3} for row, (a, b) in enumerate(MANY)]
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda rows: "\r\n\n".join(map(json.dumps, rows))])
+@pytest.mark.parametrize("ids", [str, lambda text: text[3:7], lambda text: 2**60 + int(text[3:7])])
+@pytest.mark.parametrize("last", [{}, {"note": "late"}, {"fold": "2"}, {"extra": {"nested": [1]}}])
+def test_many_records_are_read_whatever_the_last_one_holds(write, ids, last):
+    records = [record | {"id": ids(record["id"])} for record in RECORDS]
+    evidence = read(write([*records[:-1], dict(reversed((records[-1] | last).items()))]).encode())
+    assert np.array_equal(evidence.values, MANY)
+    assert np.array_equal(evidence.folds, np.arange(9000) % 3)
+    assert list(evidence.reading.columns) == [*RECORDS[0], *(last.keys() - {"fold"})]
+
+
+@pytest.mark.parametrize("indent", [None, 1])
+def test_a_large_matrix_in_a_body_is_read_and_its_faults_are_placed(indent):
+    def body(*more):
+        return json.dumps({"models": ["a", "b"], "losses": [*MANY.tolist(), *more], "seed": 1}, indent=indent).encode()
+
+    assert np.array_equal(read(body()).values, MANY)
+    for content, message in [
+        (body([1]), "Row 9,001 of losses has 1"),
+        (body([1, None]), "'b'.*row 9,001"),
+        (body() + b"x", f"byte {len(body()) + 1}"),
+        (body().replace(b'"seed"', b'"losses"'), "named 'losses'"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(content)
+
+
 def test_npy_is_read_without_a_copy():
     content = saved(lambda file: np.save(file, LOSSES))
     assert np.shares_memory(read(content).values, np.frombuffer(content, np.uint8))
@@ -118,6 +149,15 @@ def far_cell():
     return saved(book.save)
 
 
+def unplaced_cells():
+    source, file = zipfile.ZipFile(io.BytesIO(FORMATS["xlsx"])), io.BytesIO()
+    rows = b"<row/>" * 400 + b"<row>" + b"<c><v>1</v></c>" * 400 + b"</row></sheetData>"
+    with zipfile.ZipFile(file, "w") as archive:
+        for name in source.namelist():
+            archive.writestr(name, source.read(name).replace(b"</sheetData>", rows))
+    return file.getvalue()
+
+
 def lying_npy():
     header = {"descr": "<f8", "fortran_order": False, "shape": (10**9, 100)}
     return saved(lambda file: np.lib.format.write_array_header_1_0(file, header))
@@ -138,6 +178,9 @@ PAST_LIMITS = {
         lambda: b"id,model,loss\n" + b"".join(b"%d,m%d,1\n" % (i, i % 90) for i in range(2000)),
     ),
     "sparse records": ("max_cells", lambda: json.dumps([{f"m{i}": 1} for i in range(1000)]).encode()),
+    "many records": ("max_cells", lambda: b'{"a":1,"b":2}\n' * 60_000),
+    "a matrix in a body": ("max_cells", lambda: json.dumps({"losses": [[1, 2]] * 60_000}).encode()),
+    "cells without places": ("max_cells", unplaced_cells),
     "models": ("max_models", lambda: saved(lambda file: np.save(file, np.eye(101)))),
     "nesting": ("max_nesting", lambda: b'{"losses":' + b"[" * 100_000),
 }
