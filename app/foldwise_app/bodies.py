@@ -1,19 +1,16 @@
 """From a request to uploads and options, within the limits. The content decides the format, not its label."""
 
 import asyncio
-import io
-import sys
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
-from urllib.parse import unquote
 
 import msgspec
-from starlette.datastructures import UploadFile
-from starlette.formparsers import MultiPartException, MultiPartParser
 from starlette.requests import ClientDisconnect, Request
 
+from foldwise_app import multipart
+from foldwise_app.buffers import Buffer
 from foldwise_app.problems import RequestError
 from foldwise_core.errors import InputError, LimitError
 from foldwise_core.uploads import Upload
@@ -26,14 +23,7 @@ _SILENCE = 30
 """Seconds that a sender may pause."""
 _PATIENCE = 2
 """Seconds that a large body waits for its turn."""
-
-
-class _Multipart(MultiPartParser):
-    spool_max_size = sys.maxsize  # The reader needs the bytes in memory anyway.
-    complete = False
-
-    def on_end(self) -> None:
-        self.complete = True
+_MAX_OTHER_PARTS = 1000
 
 
 class Intake:
@@ -69,10 +59,10 @@ class Intake:
             if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
                 uploads, given = await self._parts(request, chunks)
             else:
-                body = io.BytesIO()  # Unlike a join, it never holds the body twice.
+                body = Buffer(_declared_size(request))
                 async for chunk in chunks:
                     body.write(chunk)
-                uploads, given = [Upload("", body.getvalue())] if body.tell() else [], {}
+                uploads, given = [Upload("", body.content())] if body.tell() else [], {}
             if not any(upload.part == "file" for upload in uploads):
                 raise InputError(
                     "The request is empty: it has no file. Send a file as the body (curl --data-binary @FILE), "
@@ -94,27 +84,22 @@ class Intake:
     async def _parts(
         self, request: Request, chunks: AsyncGenerator[bytes, None]
     ) -> tuple[list[Upload], dict[str, Any]]:
-        most = self._settings.max_models + 2  # One for each model, the labels and the options.
-        parser = _Multipart(request.headers, chunks, max_files=most, max_part_size=SMALL)
-        try:
-            form = await parser.parse()
-        except MultiPartException as error:
-            if error.message.startswith("Too many files"):
-                self._settings.check("max_models", most - 1)
-            raise InputError(f"The multipart body cannot be read: {error.message}", code="unreadable") from None
-        if not parser.complete:
-            raise InputError("The multipart body is cut short: it lacks its last boundary.", code="unreadable")
         options: dict[str, Any] = {}
-        uploads, fields = [], []
-        for name, part in form.multi_items():
-            if name == "options":
-                options |= _json_options(await _content(part))
-            elif name in ("file", "labels"):
-                uploads.append(await _upload(name, part))
-            elif isinstance(part, str):
-                fields.append((name, part))
+        uploads, fields, count = [], [], 0
+        async for part in multipart.parts(request.headers["content-type"], chunks, _declared_size(request)):
+            if part.name in ("file", "labels"):
+                role: Any = part.name
+                uploads.append(Upload(part.filename or "", part.content, role, part.model))
+                self._settings.check("max_models", len(uploads) - 1)  # One may be the labels.
+            elif (count := count + 1) > _MAX_OTHER_PARTS:
+                raise InputError(f"The multipart body has over {_MAX_OTHER_PARTS:,} fields.", code="unreadable")
+            elif part.name == "options":
+                options |= _json_options(part.content)
+            elif part.filename is None:
+                _check_options_size(len(part.content))
+                fields.append((part.name, multipart.text(part.content)))
             else:
-                detail = f"A file came in a part named {name[:100]!r}. Name it `file` or `labels`."
+                detail = f"A file came in a part named {part.name[:100]!r}. Name it `file` or `labels`."
                 raise InputError(detail, code="unknown_part")
         # A browser sends a part with no name and no content for a file box that was left empty.
         return [each for each in uploads if each.name or each.content], options | _grouped(fields)
@@ -158,16 +143,6 @@ def _json_options(text: bytes) -> dict[str, Any]:
     except (msgspec.DecodeError, RecursionError, UnicodeDecodeError) as error:
         detail = f'The options must be one JSON object, such as {{"alpha": 0.1}}: {error}.'
         raise InputError(detail, code="invalid_option") from None
-
-
-async def _content(part: UploadFile | str) -> bytes:
-    return part.encode() if isinstance(part, str) else await part.read()
-
-
-async def _upload(field: str, part: UploadFile | str) -> Upload:
-    name, model = ("", "") if isinstance(part, str) else (part.filename, part.headers.get("foldwise-model", ""))
-    role: Any = field
-    return Upload(name or "", await _content(part), role, unquote(model.encode("latin-1")) or None)
 
 
 async def _decoded(request: Request, settings: Settings) -> AsyncIterator[bytes]:
