@@ -1,6 +1,7 @@
 """Python arguments as the parts of a multipart request."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from typing import Any
 from urllib.parse import quote
 
@@ -9,7 +10,7 @@ from pydantic_core import to_json
 from foldwise_core.options import Kind
 from foldwise_core.uploads import Upload
 
-Part = tuple[str, tuple[str | None, bytes, str, dict[str, str]]]
+Part = tuple[str, tuple[str | None, bytes | BytesIO, str, dict[str, str]]]
 
 
 def parts(kind: Kind, data: Any, given: Mapping[str, Any]) -> list[Part]:
@@ -28,7 +29,8 @@ def parts(kind: Kind, data: Any, given: Mapping[str, Any]) -> list[Part]:
 
 def _part(upload: Upload) -> Part:
     headers = {} if upload.model is None else {"Foldwise-Model": quote(upload.model)}
-    return upload.part, (upload.name or "input", upload.content, "application/octet-stream", headers)
+    # As a file it goes in slices. Of bytes, httpcore copies all that is left after each send.
+    return upload.part, (upload.name or "input", BytesIO(upload.content), "application/octet-stream", headers)
 
 
 def as_json(options: Mapping[str, Any]) -> bytes:
