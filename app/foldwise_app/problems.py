@@ -2,13 +2,14 @@
 
 import json
 from collections.abc import Mapping
-from http import HTTPStatus
+from http import HTTPMethod, HTTPStatus
 from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
+from starlette.routing import Match
 
 from foldwise_core.errors import FoldwiseError, InputError, LimitError
 from foldwise_workers.errors import BusyError, UnavailableError
@@ -65,6 +66,8 @@ def documented(*statuses: int) -> dict[int | str, dict[str, Any]]:
 def install(app: FastAPI) -> None:
     @app.exception_handler(FoldwiseError)
     async def refused(_request: Request, error: FoldwiseError) -> Response:
+        if error.code == "unknown_option" and "option 'wait'" in error.detail:
+            error.detail = "wait belongs in the query, not in the body: add ?wait=30 to the URL."
         return response(error)
 
     @app.exception_handler(RequestValidationError)
@@ -75,7 +78,18 @@ def install(app: FastAPI) -> None:
         return response(InputError(detail, code="invalid_option", option=name))
 
     @app.exception_handler(HTTPException)
-    async def unrouted(_request: Request, error: HTTPException) -> Response:
+    async def unrouted(request: Request, error: HTTPException) -> Response:
         code = HTTPStatus(error.status_code).name.lower()
         detail = f"{error.detail}. The routes are listed at /docs."
-        return response(RequestError(error.status_code, code, detail, error.headers))
+        headers = {"Allow": allowed} if error.status_code == 405 and (allowed := _allowed(request)) else error.headers
+        return response(RequestError(error.status_code, code, detail, headers))
+
+
+def _allowed(request: Request) -> str:
+    """The methods of every route at this path. The router tells only the first route's."""
+    methods = {
+        method.value
+        for method in HTTPMethod
+        if any(route.matches({**request.scope, "method": method})[0] is Match.FULL for route in request.app.routes)
+    }
+    return ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))

@@ -143,4 +143,6 @@ def test_metrics_count_the_queue_and_what_has_ended(service):
 
 def test_unknown_routes_and_methods_are_problems_too(service):
     problem(service.http.get("/v2/jobs"), 404, "not_found")
-    assert problem(service.http.get("/v1/comparisons"), 405)
+    for path, allowed in [("/v1/comparisons", "POST"), ("/v1/jobs/any", "DELETE, GET, HEAD")]:
+        problem(response := service.http.put(path), 405)
+        assert response.headers["allow"] == allowed
