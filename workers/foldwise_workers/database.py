@@ -25,6 +25,11 @@ _PATIENCE = 10
 _POSTGRESQL_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "keepalives_idle": "10"}
 # Conditional updates rely on this level. The time-out frees the locks of a machine that vanishes midway.
 _POSTGRESQL_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'"
+# The default, pglz, takes longer over a small input than the whole job does. Not every server has lz4.
+_POSTGRESQL_COMPRESSION = (
+    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
+    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+)
 _MIGRATION_LOCK = int.from_bytes(b"foldwise")
 
 
@@ -67,6 +72,8 @@ class Database:
             self._unsynced = _engine(url)
             event.listen(self._engine, "connect", partial(_configure_sqlite, "FULL"))
             event.listen(self._unsynced, "connect", partial(_configure_sqlite, "NORMAL"))
+        else:
+            event.listen(self._engine, "connect", lambda connection, _: connection.execute(_POSTGRESQL_COMPRESSION))
         self._writer = _OneWriter(f"{self._file}.lock") if self._file else nullcontext()
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
