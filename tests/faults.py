@@ -57,6 +57,8 @@ def answered(http, method, path, **sent):
 
 def accepted(http, number):
     array, options = job_input(number)
+    if number % 20 in (1, 2, 5, 11):  # The API computes these itself.
+        options["wait"] = 0.5
     key = {"Idempotency-Key": f"job-{number}"}
     return answered(http, "POST", "/v1/comparisons", content=npy(array), params=options, headers=key).json()["id"]
 

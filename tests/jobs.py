@@ -8,6 +8,7 @@ from tests.processes import until
 
 KEYS = "ann:ann-key,ann:ann-next-key,ann:ann-read-key:read,bob:bob-key"
 WEBHOOK_SECRET = "whsec_" + "dGVzdC1zZWNyZXQt" * 2
+WORKERS_ONLY = {"FOLDWISE_SHORTCUT_SECONDS": "0"}
 
 
 def bearer(key):

@@ -1,6 +1,7 @@
 """Real foldwise processes, and the servers that they use, for tests and benchmarks. All listen on loopback."""
 
 import os
+import shutil
 import signal
 import socket
 import subprocess
@@ -12,6 +13,8 @@ import httpx
 import psutil
 
 FOLDWISE = [sys.executable, "-m", "foldwise"]
+MORTAL = [setpriv, "--pdeathsig", "KILL"] if (setpriv := shutil.which("setpriv")) else []
+"""Before a command: Linux then kills it with the thread that started it, even if a test run is itself killed."""
 
 
 def free_port():
@@ -49,7 +52,7 @@ class Process:
         with self.log.open("ab") as output:
             self._log_start = output.tell()
             self.process = subprocess.Popen(
-                self.command, env=self.env, stdout=output, stderr=output, start_new_session=True, **self.popen
+                MORTAL + self.command, env=self.env, stdout=output, stderr=output, start_new_session=True, **self.popen
             )
         return self
 
@@ -125,6 +128,10 @@ class Server(Foldwise):
         self.http = httpx.Client(base_url=self.url, timeout=120, trust_env=False)
         env = environment(**{"data_dir": self.data_dir, **settings}) | (env or {})
         super().__init__(command or [*FOLDWISE, "serve", "--port", port], folder / f"serve-{port}.log", env)
+
+    def wait_for_shortcut(self):
+        until(lambda: "shortcut_ready" in self.output(), 180, "the API's engine")
+        return self
 
     def ready(self):
         with suppress(httpx.TransportError):

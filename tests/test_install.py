@@ -9,7 +9,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from tests.processes import free_port
+from tests.processes import MORTAL, free_port
 
 ROOT = Path(__file__).parents[1]
 
@@ -29,7 +29,7 @@ def test_an_installed_copy_serves_the_example(source, tmp_path):
 
     port = free_port()
     command = [tmp_path / "venv/bin/foldwise", "serve", "--port", str(port)]
-    with subprocess.Popen(command, cwd=tmp_path, env=os.environ | {"FOLDWISE_DATA_DIR": "data"}) as server:
+    with subprocess.Popen(MORTAL + command, cwd=tmp_path, env=os.environ | {"FOLDWISE_DATA_DIR": "data"}) as server:
         try:
             # Connecting is retried, with back-off, until the server is up.
             with httpx.Client(transport=httpx.HTTPTransport(retries=9), timeout=120) as client:

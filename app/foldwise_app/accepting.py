@@ -1,4 +1,4 @@
-"""From a submission to a stored and queued job: read, store the input, commit the row, publish the id."""
+"""From a submission to a stored job: read, store the input, commit the row, and publish the id unless it has ended."""
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,11 +10,12 @@ from typing import Any
 import msgspec
 from sqlalchemy.exc import IntegrityError
 
+from foldwise_app.shortcut import Shortcut
 from foldwise_core import tasks
 from foldwise_core.errors import InputError
 from foldwise_core.options import Kind
 from foldwise_core.uploads import Upload
-from foldwise_workers import handover, inputs, webhooks
+from foldwise_workers import endings, handover, inputs, webhooks
 from foldwise_workers.database import Record
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
@@ -35,22 +36,27 @@ class Submission:
     given: Mapping[str, Any]
     idempotency_key: str | None = None
     parent_id: str | None = None
+    wait: float = 0
+    """The seconds for which the sender waits for the result."""
     id: str = field(default_factory=lambda: token_hex(12))
 
 
-def accept(submission: Submission, store: Store, queue: Queue) -> Record:
+def accept(submission: Submission, store: Store, queue: Queue, shortcut: Shortcut) -> Record:
     """The new job, or the one that the idempotency key already stands for."""
     if earlier := _earlier(submission, store):
         return earlier
     small = sum(len(upload.content) for upload in submission.uploads) <= _INLINE_BYTES
     try:
-        job = _add_small(submission, store) if small else _add_large(submission, store)
+        job = (_add_small if small else _add_large)(submission, store, shortcut)
     except IntegrityError:
         if earlier := _earlier(submission, store):  # A repeat got there first.
             return earlier
         raise
-    queue.publish(job.id, job.lane)  # If this fails, the sweeper publishes it.
     log.info("job_accepted", job_id=job.id, kind=job.kind, lane=job.lane)
+    if job.status == "queued":
+        queue.publish(job.id, job.lane)  # If this fails, the sweeper publishes it.
+    else:
+        endings.report(job)
     return job
 
 
@@ -74,27 +80,29 @@ def _fingerprint(submission: Submission, manifest: bytes) -> str:
         return ""  # No valid options nest so deep, so this matches no job.
 
 
-def _add_small(submission: Submission, store: Store) -> Record:
+def _add_small(submission: Submission, store: Store, shortcut: Shortcut) -> Record:
     task = _task(submission, store)
-    content = b"".join(upload.content for upload in submission.uploads)
-    blobs: dict[Blob, bytes] = {"input": content}
+    outcome = shortcut.outcome(task, submission.wait)
+    blobs: dict[Blob, bytes] = {"input": b"".join(upload.content for upload in submission.uploads)}
     # A small file can unpack to a large table, which is better read again than kept in a row.
-    if task.evidence.values.nbytes <= 16 * _INLINE_BYTES:
+    if not outcome and task.evidence.values.nbytes <= 16 * _INLINE_BYTES:
         blobs["task"] = b"".join(handover.pack(task, submission.uploads[0].content))
-    return store.add(_row(submission, task, inputs.manifest(submission.uploads)), task.options.tags, blobs)
+    return store.add(_row(submission, task, inputs.manifest(submission.uploads)) | outcome, task.options.tags, blobs)
 
 
-def _add_large(submission: Submission, store: Store) -> Record:
+def _add_large(submission: Submission, store: Store, shortcut: Shortcut) -> Record:
     contents = [upload.content for upload in submission.uploads]
+    for_a_worker = not shortcut.allowance(submission.wait)
     store.reserve(submission.id)
     try:
         with ThreadPoolExecutor(2) as meanwhile:
-            stored = meanwhile.submit(store.storage.put, key(submission.id, "input"), contents)
+            stored = meanwhile.submit(store.storage.put, key(submission.id, "input"), contents, for_a_worker)
             manifest = meanwhile.submit(inputs.manifest, submission.uploads)
             task = _task(submission, store)
-            store.storage.put(key(submission.id, "task"), handover.pack(task, contents[0]))
+            if not (outcome := shortcut.outcome(task, submission.wait)):
+                store.storage.put(key(submission.id, "task"), handover.pack(task, contents[0]))
         stored.result()
-        return store.add(_row(submission, task, manifest.result()), task.options.tags, {})
+        return store.add(_row(submission, task, manifest.result()) | outcome, task.options.tags, {})
     except Exception:
         with suppress(UnavailableError):
             store.abandon(submission.id)

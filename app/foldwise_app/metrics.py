@@ -9,7 +9,7 @@ from prometheus_client.registry import Collector
 from prometheus_client.utils import floatToGoString
 
 from foldwise_core.options import Kind
-from foldwise_workers import lifecycle
+from foldwise_workers import endings
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.schema import ENDED, totals
 from foldwise_workers.store import Store
@@ -25,7 +25,7 @@ class Metrics(Collector):
             "foldwise_http_request_duration_seconds",
             "The time to answer, in this process.",
             ["method", "route", "status"],
-            buckets=lifecycle.DURATIONS,
+            buckets=endings.DURATIONS,
             registry=self.registry,
         )
 
@@ -57,7 +57,7 @@ class Metrics(Collector):
                 ended.add_metric([kind, status], sum(row.jobs for row in of[status]))
             buckets = [
                 (floatToGoString(edge), sum(row.jobs for row in of["succeeded"] if row.at_most <= edge))  # type: ignore[no-untyped-call]
-                for edge in lifecycle.DURATIONS
+                for edge in endings.DURATIONS
             ]
             durations.add_metric([kind], buckets, sum(row.seconds for row in of["succeeded"]))
         yield from (ended, durations)

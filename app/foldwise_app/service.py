@@ -11,7 +11,9 @@ from structlog.contextvars import bind_contextvars
 from foldwise_app.accepting import Submission, accept
 from foldwise_app.bodies import Intake
 from foldwise_app.problems import RequestError
+from foldwise_app.shortcut import Shortcut
 from foldwise_app.waiting import Waiters
+from foldwise_core import tasks
 from foldwise_core.errors import FoldwiseError, InputError
 from foldwise_core.uploads import Upload
 from foldwise_workers import lifecycle
@@ -28,6 +30,7 @@ T = TypeVar("T")
 
 _ID = "[0-9a-f]{24}"
 _CURSOR = re.compile(rf"([0-9]{{1,12}}\.[0-9]{{1,17}})-({_ID})")
+_FIRST_TABLE = Upload("", b"a,b\n" + b"".join(b"0.%d,1.%d\n" % (row % 7, row % 5) for row in range(30)))
 
 
 class JobService:
@@ -35,6 +38,7 @@ class JobService:
         self.settings = settings
         self.store = Store(settings)
         self.intake = Intake(settings)
+        self._shortcut = Shortcut(settings)
         self._waiters = Waiters()
         self._queue = self._open_queue()
         self._sweeper = Sweeper(self.store, self._queue)
@@ -52,6 +56,8 @@ class JobService:
         self.store.database.migrate()
         self._queue.start()
         self._sweeper.start()
+        tasks.prepare("comparison", [_FIRST_TABLE], {})  # So that no request pays for loading the reader.
+        self._shortcut.start()
 
     def drain(self) -> None:
         """Let the running jobs end, then answer all who still wait."""
@@ -63,16 +69,16 @@ class JobService:
         return await to_thread.run_sync(read, *args, limiter=self._readers)
 
     async def submit(self, submission: Submission) -> Record:
-        job = await self.reading(accept, submission, self.store, self._queue)
+        job = await self.reading(accept, submission, self.store, self._queue, self._shortcut)
         bind_contextvars(job_id=job.id)
         return job
 
-    async def rerun(self, owner: str, job_id: str, given: Mapping[str, Any], key: str | None) -> Record:
+    async def rerun(self, owner: str, job_id: str, given: Mapping[str, Any], key: str | None, wait: float) -> Record:
         parent = await self.wait(owner, job_id, 0)
         options = msgspec.json.decode(parent.given) | given
         async with self.intake.turn(needed=not parent.inline):
             uploads = await self.reading(self.uploads, parent)
-            return await self.submit(Submission(owner, parent.kind, uploads, options, key, parent.id))
+            return await self.submit(Submission(owner, parent.kind, uploads, options, key, parent.id, wait))
 
     async def wait(self, owner: str, job_id: str, seconds: float) -> Record:
         job = await self._waiters.ended(job_id, seconds, lambda: self.get(owner, job_id))

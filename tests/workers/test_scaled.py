@@ -11,7 +11,21 @@ import pytest
 from foldwise_workers import celery_app
 from foldwise_workers.settings import Settings
 from tests import faults
-from tests.jobs import KEYS, LARGE, SMALL, WIDE, bearer, fetch, losses, npy, problem, running, submit, succeeded
+from tests.jobs import (
+    KEYS,
+    LARGE,
+    SMALL,
+    WIDE,
+    WORKERS_ONLY,
+    bearer,
+    fetch,
+    losses,
+    npy,
+    problem,
+    running,
+    submit,
+    succeeded,
+)
 from tests.processes import alive, until
 from tests.stack import S3, Redis, Stack, compose_config
 
@@ -64,7 +78,7 @@ def test_several_apis_start_together_on_an_empty_database_and_share_its_jobs(sta
 
 
 def test_with_redis_down_jobs_are_accepted_and_with_postgresql_down_they_are_refused(stack):
-    with stack.api() as api, stack.worker(FOLDWISE_WORKERS="1"):
+    with stack.api(**WORKERS_ONLY) as api, stack.worker(FOLDWISE_WORKERS="1"):
         http = as_ann(api)
         jobs = [succeeded(http)]
         stack.redis.kill()
@@ -95,7 +109,7 @@ def test_a_worker_whose_job_ends_while_redis_is_down_takes_the_next_job(stack):
 
 def test_celery_runs_on_sqlite_and_an_interrupted_job_goes_before_those_that_wait(stack):
     sqlite = {"FOLDWISE_DATABASE_URL": "", "FOLDWISE_WORKERS": "1"}
-    with stack.api(**sqlite) as api, stack.worker(**sqlite) as worker:
+    with stack.api(**sqlite, **WORKERS_ONLY) as api, stack.worker(**sqlite) as worker:
         stack.postgres.kill()
         http = as_ann(api)
         assert all(succeeded(http, body)["attempts"] == 1 for body in (SMALL, LARGE))
@@ -129,7 +143,10 @@ def test_sigterm_lets_a_celery_workers_job_end(stack):
 def test_machines_with_no_shared_disk_use_s3(stack, tmp_path):
     with S3(tmp_path / "s3") as s3:
         shared = s3.client_env | {"FOLDWISE_STORAGE_URL": "s3://inputs/jobs", "FOLDWISE_WORKERS": "1"}
-        api, worker = stack.api(**shared), stack.worker(**shared, FOLDWISE_DATA_DIR=str(tmp_path / "elsewhere"))
+        api, worker = (
+            stack.api(**shared, **WORKERS_ONLY),
+            stack.worker(**shared, FOLDWISE_DATA_DIR=str(tmp_path / "elsewhere")),
+        )
         with api, worker:
             http, body = as_ann(api), npy(losses(200_000, 5))  # Sent to S3 in parts.
             job = succeeded(http, body)

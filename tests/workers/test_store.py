@@ -3,6 +3,7 @@
 import json
 import subprocess
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
@@ -11,13 +12,14 @@ from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from foldwise_app.accepting import Submission, accept
+from foldwise_app.shortcut import Shortcut
 from foldwise_core import tasks
 from foldwise_core.uploads import Upload
 from foldwise_workers import lifecycle
 from foldwise_workers.embedded import EmbeddedQueue
-from foldwise_workers.errors import UnavailableError
+from foldwise_workers.errors import BusyError, UnavailableError
 from foldwise_workers.runner import Runner, Slot
-from foldwise_workers.schema import jobs, metadata, trash
+from foldwise_workers.schema import jobs, metadata, totals, trash
 from foldwise_workers.sweeper import Sweeper
 from tests.jobs import LARGE, SMALL, losses, npy
 from tests.processes import until
@@ -29,8 +31,12 @@ def idle_queue(store):
     return EmbeddedQueue(store, on_end=print)
 
 
-def add(store, content=SMALL):
-    return accept(Submission("ann", "comparison", [Upload("", content)], {}), store, idle_queue(store)).id
+def add(store, content=SMALL, wait=0, **given):
+    shortcut = Shortcut(store.settings)
+    if wait:
+        shortcut._warm_up()
+    submission = Submission("ann", "comparison", [Upload("", content)], given, wait=wait)
+    return accept(submission, store, idle_queue(store), shortcut).id
 
 
 def change(store, statement):
@@ -209,3 +215,59 @@ def test_a_crash_in_the_engine_fails_the_job_at_once(store, monkeypatch, error, 
     monkeypatch.setattr(tasks, "run", crash)
     job = run(store, add(store))
     assert (job.status, job.attempts, json.loads(job.error)["code"]) == ("failed", 1, code)
+
+
+@pytest.mark.parametrize("content", [SMALL, LARGE], ids=["small", "large"])
+def test_a_quick_job_that_is_waited_for_is_stored_as_a_worker_would_leave_it(store, content):
+    store.settings.shortcut_seconds, store.settings.webhook_hosts = 60, ["127.0.0.1"]
+    given = {"tags": {"a": "b"}, "callback_url": "http://127.0.0.1:1"}
+    quick, worked = store.get("ann", add(store, content, wait=60, **given)), run(store, add(store, content, **given))
+    differing = {name for name, value in quick._mapping.items() if value != worked._mapping[name]}
+    assert differing == {"id", "worker", "leased_until", "created_at", "started_at", "finished_at", "callback_due"}
+    assert max(quick.created_at, quick.started_at, quick.callback_due) < quick.finished_at < worked.created_at
+    assert store.uploads(quick) == [Upload("", content)] and f"{quick.id}.task" not in files(store)
+    assert [job.id for job in store.newest("ann", 5, None, ["succeeded"], ["a=b"])] == [worked.id, quick.id]
+    assert sum(row.jobs for row in store.database.rows(totals.select())) == 2
+    assert not lifecycle.claim(store, quick.id, "worker") and not lifecycle.cancel(store, quick.id)
+
+
+def endless(_task, progress):
+    while True:
+        time.sleep(0.01)
+        progress(0.5)
+
+
+@pytest.mark.parametrize("trouble", [endless, lambda *_: 1 / 0], ids=["slow", "crash"])
+def test_a_job_that_the_api_cannot_finish_goes_to_a_worker_with_no_attempt_counted(store, monkeypatch, trouble):
+    with monkeypatch.context() as in_the_api:
+        in_the_api.setattr(tasks, "run", trouble)
+        job_id = add(store, LARGE, wait=0.05)
+    job = run(store, job_id)
+    assert (job.status, job.attempts) == ("succeeded", 1)
+
+
+@pytest.mark.parametrize(
+    ("content", "allowed", "wait"), [(npy(losses(10, 1000)), 0.5, 60), (SMALL, 0, 60), (SMALL, 0.5, 1e-9)], ids=range(3)
+)
+def test_the_api_does_not_start_a_job_that_would_take_too_long(store, monkeypatch, content, allowed, wait):
+    store.settings.shortcut_seconds = allowed
+    monkeypatch.setattr(tasks, "run", lambda *_: pytest.fail("It was started."))
+    assert store.get("ann", add(store, content, wait, draws=100)).status == "queued"
+
+
+def test_the_api_computes_one_job_at_a_time(store, monkeypatch):
+    def run_with_another(task, _progress, run=tasks.run):
+        assert not shortcut.outcome(task, 60)
+        return run(task)
+
+    store.settings.shortcut_seconds = 60
+    (shortcut := Shortcut(store.settings))._warm_up()
+    monkeypatch.setattr(tasks, "run", run_with_another)
+    assert shortcut.outcome(tasks.prepare("comparison", [Upload("", SMALL)], {}), 60)
+
+
+def test_a_full_queue_refuses_a_quick_job_too(store):
+    store.settings.max_queue = 1
+    add(store)
+    with pytest.raises(BusyError):
+        add(store, wait=60)

@@ -1,21 +1,19 @@
 """How a job moves from queued to ended. Each move is one conditional UPDATE, so a late one changes nothing."""
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delete, select, text, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delete, select, update
 
 from foldwise_core.results import Result
+from foldwise_workers import endings
 from foldwise_workers.database import Record
 from foldwise_workers.logs import log
 from foldwise_workers.schema import UNFINISHED, Now, Unsynced, blobs, jobs
 from foldwise_workers.store import BLOBS, Store, key, throw_away
 
 MAX_ATTEMPTS = 3
-DURATIONS = (0.01, 0.03, 0.1, 0.3, 1.0, 3.0, 10.0, 30.0, 100.0, 300.0, 1000.0, math.inf)
-"""The upper edges, in seconds, by which ended jobs are counted."""
 
 
 def _ending(*conditions: ColumnElement[bool]) -> Update:
@@ -42,11 +40,6 @@ _CLAIM = (
 _RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE).returning(jobs.c.id, Unsynced())
 _FINISH = _ending(_HELD)
 _DROP_TASK = delete(blobs).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "task")
-_COUNT = text(
-    "INSERT INTO totals (kind, status, at_most, jobs, seconds) VALUES (:kind, :status, :at_most, 1, :seconds) "
-    "ON CONFLICT (kind, status, at_most) "
-    "DO UPDATE SET jobs = totals.jobs + 1, seconds = totals.seconds + excluded.seconds"
-)
 
 
 def success(result: Result) -> dict[str, Any]:
@@ -124,17 +117,11 @@ def _end(connection: Connection, ending: Update, values: dict[str, Any]) -> Sequ
             connection.execute(_DROP_TASK, {"id": job.id})
         else:
             throw_away(connection, [key(job.id, "task")])
-        seconds = _seconds(job)
-        at_most = next(edge for edge in DURATIONS if seconds <= edge)
-        connection.execute(_COUNT, {"kind": job.kind, "status": job.status, "at_most": at_most, "seconds": seconds})
+        endings.count(connection, job)
     return ended
-
-
-def _seconds(job: Record) -> float:
-    return float(job.finished_at - (job.started_at or job.finished_at))
 
 
 def _logged(ended: Sequence[Record]) -> bool:
     for job in ended:
-        log.info("job_ended", job_id=job.id, kind=job.kind, status=job.status, seconds=round(_seconds(job), 4))
+        endings.report(job)
     return bool(ended)

@@ -52,6 +52,7 @@ class Settings(BaseSettings, Limits):
     retention_days: float | None = Field(None, gt=0)
     workers: int = Field(default_factory=lambda: min(_cores(), 4), gt=0)
     threads: int = Field(default_factory=_cores, gt=0)
+    shortcut_seconds: float = Field(0.5, ge=0)
     lease_seconds: float = Field(10, ge=2)
     drain_seconds: float = Field(20, ge=0)
     max_queue: int = Field(10_000, gt=0)

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, null, select, text, tuple_, update
 
 from foldwise_core.uploads import Upload
-from foldwise_workers import inputs
+from foldwise_workers import endings, inputs
 from foldwise_workers.database import Database, Record
 from foldwise_workers.errors import BusyError
 from foldwise_workers.schema import ENDED, UNFINISHED, Now, blobs, jobs, tags, trash
@@ -26,11 +26,10 @@ _BY_KEY = select(jobs).where(jobs.c.owner == bindparam("owner"), jobs.c.idempote
 _INPUT = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "input")
 _DEPTH = select(func.count()).where(jobs.c.status == "queued")
 _ADD_BLOBS = insert(blobs)
-_ADD = (
-    insert(jobs)
-    .values(status="queued", progress=0, attempts=0, callback_attempts=0, input_purged=False, created_at=Now())
-    .returning(jobs)
-)
+_NEW = insert(jobs).values(callback_attempts=0, input_purged=False).returning(jobs)
+_ADD_QUEUED = _NEW.values(status="queued", progress=0, attempts=0, created_at=Now())
+_BEGAN = Now() - bindparam("seconds")
+_ADD_ENDED = _NEW.values(attempts=1, created_at=_BEGAN, started_at=_BEGAN, finished_at=Now())
 
 
 def digest(words: str) -> str:
@@ -60,11 +59,16 @@ class Store:
         self.empty_trash()
 
     def add(self, job: Mapping[str, Any], labels: Mapping[str, str], inline: Mapping[Blob, bytes]) -> Record:
-        """Commit a queued job, with its blobs `inline` or else reserved and stored already."""
+        """Commit a job, with its blobs `inline` or else reserved and stored already.
+
+        It is queued, unless it comes with its outcome and the `seconds` that it took.
+        """
+        ended = "status" in job
+        values = {**job, "inline": bool(inline), "callback_due": 0 if ended and job["callback_url"] else None}
         digests = {digest(each) for name, value in labels.items() for each in (name, f"{name}={value}")}
         with self.database.write() as connection:
             self._check_room(connection)
-            row = connection.execute(_ADD, {**job, "inline": bool(inline)}).one()
+            row = connection.execute(_ADD_ENDED if ended else _ADD_QUEUED, values).one()
             if inline:
                 connection.execute(
                     _ADD_BLOBS, [{"job_id": row.id, "name": name, "content": inline[name]} for name in inline]
@@ -73,6 +77,8 @@ class Store:
                 connection.execute(delete(trash).where(trash.c.key.in_(_keys(row.id))))
             if digests:
                 connection.execute(insert(tags), [{"job_id": row.id, "digest": each} for each in digests])
+            if ended:
+                endings.count(connection, row)
         return row
 
     def _check_room(self, connection: Connection) -> None:

@@ -41,7 +41,7 @@ def _add_submission_route(kind: Kind, path: str, summary: str) -> None:
     )
     async def submit(request: Request) -> Response:
         wait = wait_of(request)  # First, so that a bad one stores nothing.
-        return await _answer(request, await _submitted(request, kind), wait)
+        return await _answer(request, await _submitted(request, kind, wait), wait)
 
 
 for _kind, (_path, _summary) in _KINDS.items():
@@ -63,18 +63,18 @@ async def rerun_job(id: str, request: Request, jobs: Jobs) -> Response:
     """A new job on the same input. Options, in the body or the query, replace the parent's; null resets one."""
     wait = wait_of(request)
     given = await bodies.body_options(request, jobs.settings) | bodies.query_options(request)
-    return await _answer(request, await jobs.rerun(caller_of(request).owner, id, given, _key(request)), wait)
+    return await _answer(request, await jobs.rerun(caller_of(request).owner, id, given, _key(request), wait), wait)
 
 
 def _key(request: Request) -> str | None:
     return request.headers.get("idempotency-key") or None
 
 
-async def _submitted(request: Request, kind: Kind) -> Record:
+async def _submitted(request: Request, kind: Kind, wait: float) -> Record:
     """Apart from the route, so that the uploads are freed before the wait."""
     jobs = jobs_of(request)
     async with jobs.intake.received(request) as (uploads, given):
-        return await jobs.submit(Submission(caller_of(request).owner, kind, uploads, given, _key(request)))
+        return await jobs.submit(Submission(caller_of(request).owner, kind, uploads, given, _key(request), wait=wait))
 
 
 async def _answer(request: Request, job: Record, wait: float) -> Response:

@@ -1,6 +1,7 @@
-"""Every test in this folder runs embedded, and on Celery, Redis and PostgreSQL."""
+"""Every test in this folder runs embedded, with and without the shortcut, and on Celery, Redis and PostgreSQL."""
 
 import gzip
+import io
 import json
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
@@ -12,6 +13,7 @@ from foldwise_core.jobs import Job
 from tests.jobs import LARGE, SMALL, bearer, csv, fetch, losses, npy, problem, submit, succeeded
 
 TABLE = csv(losses())
+MULTIPART = {"Content-Type": "multipart/form-data; boundary=x"}
 
 
 def test_a_submission_is_accepted_and_then_fetched_by_its_location(service):
@@ -103,7 +105,10 @@ def test_a_reading_stores_nothing_and_its_options_pin_it(service):
         ({"content": gzip.compress(SMALL)[:-4], "headers": {"Content-Encoding": "gzip"}}, 422, "unreadable"),
         ({"content": SMALL, "headers": {"Content-Encoding": "br"}}, 415, "unsupported_encoding"),
         ({"content": SMALL, "headers": {"Content-Type": "multipart/form-data"}}, 422, "unreadable"),
-        ({"content": SMALL, "headers": {"Content-Type": "multipart/form-data; boundary=x"}}, 422, None),
+        ({"content": SMALL, "headers": MULTIPART}, 422, None),
+        ({"files": {"file": ("a.csv", TABLE)}, "data": {"tags": ["a=b"] * 1001}}, 422, "unreadable"),
+        ({"files": {"file": ("a.csv", TABLE)}, "data": {"tags": "x" * 2**21}}, 413, "options_too_large"),
+        ({"content": b"--x\r\nA: b\r\n\r\n1\r\n--x--", "headers": MULTIPART}, 422, "unreadable"),
         ({"files": {"data": ("a.csv", TABLE)}}, 422, "unknown_part"),
         ({"files": {"labels": ("a.csv", TABLE)}}, 422, "no_input"),
         ({"files": {"file": ("a.csv", TABLE), "options": (None, "[1]")}}, 422, "invalid_option"),
@@ -128,17 +133,32 @@ def test_a_multipart_body_that_is_cut_short_is_not_read_as_a_shorter_file(servic
     problem(service.http.post("/v1/comparisons", content=cut, headers=label), 422, "unreadable")
 
 
+def test_wait_in_the_body_is_pointed_to_the_query(service):
+    for sent in ({"json": {"losses": losses().tolist(), "wait": 5}}, {"files": {"file": TABLE}, "data": {"wait": 5}}):
+        assert "?wait=" in problem(service.http.post("/v1/comparisons", **sent), 422, "unknown_option")["detail"]
+
+
+def test_tens_of_megabytes_are_stored_as_they_were_sent(service):
+    body = npy(losses(1_100_001, 4))
+    for sent in ({"content": body}, {"files": [("file", ("a.npy", io.BytesIO(body))), ("options", (None, "{}"))]}):
+        job = service.http.post("/v1/comparisons?wait=60", **sent).json()
+        assert (job["status"], job["inputs"][0]["sha256"]) == ("succeeded", sha256(body).hexdigest())
+        assert (service.data_dir / "inputs" / f"{job['id']}.input").read_bytes() == body
+        service.http.delete(f"/v1/jobs/{job['id']}")
+
+
 def test_a_problem_names_the_option_and_its_choices(service):
     found = problem(service.http.post("/v1/comparisons?method=exact", content=SMALL), 422, "invalid_option")
     assert (found["option"], found["choices"]) == ("method", ["calibrated", "gaussian"])
 
 
 @pytest.mark.parametrize("content", [SMALL, LARGE], ids=["small", "large"])
-def test_concurrent_repeats_with_one_idempotency_key_make_one_job(service, content):
-    key, tag = {"Idempotency-Key": f"once-{len(content)}"}, f"once={len(content)}"
+@pytest.mark.parametrize("wait", [0, 60])
+def test_concurrent_repeats_with_one_idempotency_key_make_one_job(service, content, wait):
+    key, tag = {"Idempotency-Key": f"once-{len(content)}-{wait}"}, f"once={len(content)}-{wait}"
     before = set(service.data_dir.rglob("*.input"))
     with ThreadPoolExecutor(8) as pool:
-        jobs = list(pool.map(lambda _: submit(service.http, content, key, tags=tag), range(8)))
+        jobs = list(pool.map(lambda _: submit(service.http, content, key, tags=tag, wait=wait), range(8)))
     assert {job["id"] for job in jobs} == {job["id"] for job in service.http.get(f"/v1/jobs?tag={tag}").json()["jobs"]}
     assert len({job["id"] for job in jobs}) == 1
     assert {each.stem for each in set(service.data_dir.rglob("*.input")) - before} <= {jobs[0]["id"]}
