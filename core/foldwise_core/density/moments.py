@@ -89,4 +89,5 @@ def _with_skews(moments: Moments, cubes: Floats, width: float) -> Moments:
     of_pairs = own[:, None] - 3 * cubes + 3 * cubes.T - own
     pair_errors = np.where(moments.spread > BLURRED, moments.spread * np.maximum.outer(errors, errors), np.inf)
     skews = own / np.where(errors > 0, errors, np.inf) ** 3
-    return replace(moments, skews=skews.clip(-1, 1), pair_skews=(of_pairs / pair_errors**3).clip(-1, 1))
+    pair_skews = (of_pairs / pair_errors**3).clip(-1, 1).astype(moments.spread.dtype)
+    return replace(moments, skews=skews.clip(-1, 1), pair_skews=pair_skews)

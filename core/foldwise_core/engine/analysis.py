@@ -1,5 +1,6 @@
 """From a design to the answer for each model."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,11 +8,12 @@ import numpy as np
 from scipy import special
 
 from foldwise_core.engine import decisions, rules
+from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.corrections import Calibrated, Printed
 from foldwise_core.engine.designs import Design
 from foldwise_core.engine.draws import Draws
-from foldwise_core.engine.kernels import Array
-from foldwise_core.engine.pairs import Pairs, by_strips
+from foldwise_core.engine.near_identical import contenders_of
+from foldwise_core.engine.pairs import Pairs, by_strips, only
 from foldwise_core.engine.parallel import stage
 from foldwise_core.engine.simulation import simulate
 from foldwise_core.options import CommonOptions, Options, margin_in_units
@@ -33,13 +35,15 @@ class Analysis:
 
 
 def draws_for(options: CommonOptions, alpha: float) -> int:
-    return max(options.draws, int(np.ceil(TAIL_DRAWS / alpha)))
+    return max(options.draws, math.ceil(TAIL_DRAWS / alpha))
 
 
 def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alpha: float) -> Analysis:
     asked = options if isinstance(options, Options) else Options()
     baseline = None if asked.baseline is None else names.index(asked.baseline)
-    method = Calibrated(design) if options.method == "calibrated" else Printed(design)
+    order = design.estimates.argsort(kind="stable").tolist()
+    from_best = Pairs(design, rivals=only(order[0]))
+    method = Calibrated(design, contenders_of(from_best)) if options.method == "calibrated" else Printed(design)
     draws = Draws(design.gaussian, draws_for(options, alpha), options.seed)
 
     with stage(0, 0.05):
@@ -54,8 +58,6 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
             p_values = rules.screened(method, draws, scores, alpha)
         elif options.rule == "elimination":
             p_values = rules.elimination(draws, scores, alpha)
-    order = np.argsort(design.estimates, kind="stable")
-    from_best = Pairs(design, rivals=order[:1])
     leading = from_best.gaps.ravel() == 0
     with stage(0.85, 1):
         standings = decisions.standings(method, simulation, leading | (unbeaten > alpha))
@@ -89,10 +91,10 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
 
     rows_needed = None
     if len(order) > 1 and in_set[order[1]]:
-        top_two = Pairs(design, order[1:2], order[:1])
+        top_two = Pairs(design, only(order[1]), only(order[0]))
         reach = method.slack(top_two, simulation.criticals[order[1]])
         rows_needed = decisions.rows_needed(design.rows, reach.item(), top_two.gaps.item())
-    kept = [names[r] for r in order[in_set[order]].tolist()]
+    kept = [names[r] for r in order if models[r]["in_set"]]
     return Analysis(names[order[0]], kept, critical, models, rows_needed, gate)
 
 

@@ -2,9 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +10,7 @@ from foldwise_core import __version__
 from foldwise_core.engine.analysis import analyse, draws_for
 from foldwise_core.engine.checks import check_rows
 from foldwise_core.engine.designs import ASSUMED_FOLDS, Design, Widening, design_of
-from foldwise_core.engine.parallel import serial_blas, spans, stage
+from foldwise_core.engine.parallel import aside, serial_blas, spans, stage
 from foldwise_core.engine.rows import BLOCK_CELLS
 from foldwise_core.engine.summary import listed, summary
 from foldwise_core.errors import InputError
@@ -22,6 +20,8 @@ from foldwise_core.results import Caution, Cheapest, Reading, Result, Segment
 
 FEW = 20
 """Degrees of freedom below which the result warns that it rests on little."""
+HASHING = 400
+"""What hashing a cell costs, in multiplications."""
 
 
 def compare(
@@ -31,15 +31,15 @@ def compare(
     share = 0.5 if evidence.segment_names else 1
     rows = len(evidence.values)
     measuring = share * 3 * rows / (3 * rows + 2 * options.draws)
-    with computing(progress), ThreadPoolExecutor(1) as aside:
-        digest = aside.submit(fingerprint, evidence.values) if evidence.values.size > 4 * BLOCK_CELLS else None
+    digest = aside(lambda: fingerprint(evidence.values), cost=HASHING * evidence.values.size)
+    with computing(progress):
         with stage(0, measuring):
-            design = replace(design_of(evidence, options), widening=widening)
+            design = design_of(evidence, options, widening)
         with stage(measuring, share):
             result = conclude(design, evidence.models, _reading(evidence, design, options), options)
         with stage(share, 1):
             _add_segments(result, evidence, options, widening)
-        result.provenance.losses_sha256 = digest.result() if digest else fingerprint(evidence.values)
+    result.provenance.losses_sha256 = digest()
     for model, params in zip(result.models, evidence.params or (), strict=False):
         model.params = params
     result.cheapest = _cheapest(result, options)
@@ -128,7 +128,7 @@ def _add_segments(result: Result, evidence: Evidence, options: Options, widening
             result.segments.append(Segment(name=name, rows=len(rows), too_small=True))
             continue
         with stage(k / count, k / count):
-            design = replace(design_of(part, options), widening=widening)
+            design = design_of(part, options, widening)
             analysis = analyse(design, part.models, options, options.alpha / count)
         result.segments.append(Segment.model_validate({**vars(analysis), "name": name, "rows": len(rows)}))
     failed = [each.name for each in result.segments if each.gate and each.gate.verdict == "fail"]

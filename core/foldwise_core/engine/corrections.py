@@ -5,14 +5,14 @@ models, skew, few rows, few disagreements, and rates that rest on few trials. do
 """
 
 from dataclasses import dataclass
-from functools import cached_property
+from statistics import median
 
 import numpy as np
 from scipy import special
 
 from foldwise_core.engine import near_identical
+from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.engine.designs import Design
-from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.metrics import RANKING_METRICS
 from foldwise_core.engine.pairs import Pairs
 from foldwise_core.engine.small_samples import (
@@ -71,12 +71,15 @@ class Printed:
         return design.moments.errors * design.widening.models if design.widening else design.moments.errors
 
 
+@dataclass(frozen=True)
 class Calibrated(Printed):
+    contenders: Mask
+
     def errors(self, pairs: Pairs, noise: float = near_identical.NOISE, *, along_paths: bool = False) -> Floats:
         design = self.design
         if design.widening:
             return with_pooled_rates(pairs, super().errors(pairs))
-        errors = pairs.errors_under(design.floor) if design.floor else pairs.errors
+        errors = pairs.under(design.floor)[1] if design.floor else pairs.errors
         own, distances = np.maximum(*pairs.both((design.floor or design.moments).errors)), errors
         if along_paths and design.splits and not design.floor:
             strongest, distances = _ratios(pairs.gaps, errors).argmax(axis=1), errors.copy()
@@ -86,15 +89,12 @@ class Calibrated(Printed):
 
     def scores(self, pairs: Pairs) -> Floats:
         """Unlike an interval for one pair, the set can learn from the other models how little widening will do."""
-        ratios = _ratios(pairs.gaps, self.errors(pairs, self._noise, along_paths=True))
+        noise = near_identical.noise_among_contenders(self.contenders)
+        ratios = _ratios(pairs.gaps, self.errors(pairs, noise, along_paths=True))
         ratios = np.where(ratios > 0, np.fmin(ratios, hall(ratios, pooled_skews(pairs))), ratios)
         if self.design.errors_shared is None:
             return normal_score(ratios.max(axis=1), self.design.dof)
         return self._capped_scores(pairs, ratios)
-
-    @cached_property
-    def _noise(self) -> float:
-        return near_identical.noise_among_contenders(self.design)
 
     def _capped_scores(self, pairs: Pairs, ratios: Floats) -> Floats:
         """The exact sign test is dear, so it is run only on the pairs that could hold the maximum."""
@@ -137,7 +137,7 @@ class Calibrated(Printed):
         quantile = student(critical, design.slow.dof if design.slow else design.dof)
         hidden = np.where(np.isinf(design.trials), HIDDEN_SKEW, 1) if design.trials is not None else HIDDEN_SKEW
         # A model that has not shown its tail yet likely has one like the others'.
-        typical = np.sort(skews)[[(len(skews) - 1) // 2, len(skews) // 2]].sum() / 2  # np.median is slow to start
+        typical = median(skews.tolist())
         below = quantile * errors * skewed_side(-hidden * np.minimum(skews, typical), quantile)
         above = quantile * errors * skewed_side(hidden * np.maximum(skews, typical), quantile)
         if design.trials is not None:
@@ -149,15 +149,13 @@ class Calibrated(Printed):
     def own_errors(self) -> Floats:
         design, errors = self.design, super().own_errors()
         if design.splits and not (design.widening or design.floor):
-            errors = np.hypot(errors, near_identical.own_fitting_errors(design))
+            errors = np.hypot(errors, near_identical.own_fitting_errors(design, self.contenders))
         floor = design.floor or design.slow
         return np.maximum(errors, floor.errors) if floor else errors
 
 
 def _ratios(gaps: Floats, errors: Floats) -> Floats:
-    ratios = gaps / errors
-    ratios[np.isnan(ratios)] = -np.inf
-    return ratios
+    return np.asarray(np.fmax(gaps / errors, -np.inf))
 
 
 def with_pooled_rates(pairs: Pairs, errors: Floats) -> Floats:
@@ -174,9 +172,21 @@ def with_pooled_rates(pairs: Pairs, errors: Floats) -> Floats:
 
 def pooled_skews(pairs: Pairs) -> Array:
     """Each difference's skewness, or if lower that of the rivals that lead: they may not have shown their tails."""
-    leading = pairs.gaps > 0
-    pooled = (pairs.skews * leading).sum(axis=1) / np.maximum(leading.sum(axis=1), 1)
-    return np.asarray(np.maximum(-1, HIDDEN_SKEW * np.minimum(pairs.skews, np.minimum(pooled, 0)[:, None])))
+    return _pooled(pairs.gaps, pairs.skews)
+
+
+@kernel("f8[:, ::1], f8[:, ::1]", any_order=True)
+def _pooled(gaps: Array, skews: Array) -> Array:
+    out = np.empty(gaps.shape)
+    for r in range(gaps.shape[0]):
+        total, leading = 0.0, 0
+        for s in range(gaps.shape[1]):
+            total += skews[r, s] * (gaps[r, s] > 0)
+            leading += gaps[r, s] > 0
+        pooled = min(total / max(leading, 1), 0.0)
+        for s in range(gaps.shape[1]):
+            out[r, s] = max(-1.0, HIDDEN_SKEW * min(skews[r, s], pooled))
+    return out
 
 
 def sign_scores(pairs: Pairs, chosen: Mask) -> Floats:

@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
+from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.corrections import Printed
-from foldwise_core.engine.kernels import Array
-from foldwise_core.engine.pairs import Pairs, by_strips
+from foldwise_core.engine.pairs import Pairs, by_strips, only
 from foldwise_core.engine.simulation import Simulation
 from foldwise_core.evidence import Floats, Mask
 from foldwise_core.results import Gate, VersusBaseline
@@ -59,7 +59,7 @@ def intervals(method: Printed, pairs: Pairs, critical: float) -> tuple[Floats, F
 
 def versus_baseline(method: Printed, baseline: int, margin: float, critical: float) -> list[VersusBaseline]:
     """Simultaneous intervals for every model's difference from the baseline."""
-    sign, pairs = method.design.sign, Pairs(method.design, rivals=np.array([baseline]))
+    sign, pairs = method.design.sign, Pairs(method.design, rivals=only(baseline))
     lower, upper = intervals(method, pairs, critical)
     lower[baseline] = upper[baseline] = 0
     verdicts = np.select(
@@ -80,7 +80,7 @@ def versus_baseline(method: Printed, baseline: int, margin: float, critical: flo
 def gate(method: Printed, names: tuple[str, ...], candidate: int, baseline: int, margin: float, alpha: float) -> Gate:
     """One pair, one-sided: is the candidate surely less than `margin` worse than the baseline?"""
     design, critical = method.design, float(-special.ndtri(alpha))
-    pairs = Pairs(design, np.array([candidate]), np.array([baseline]))
+    pairs = Pairs(design, only(candidate), only(baseline))
     gap = float(pairs.gaps.clip(-LARGEST, LARGEST).item())
     lower, upper = (float(bound.item()) for bound in intervals(method, pairs, critical))
     verdict: Literal["pass", "fail", "inconclusive"]

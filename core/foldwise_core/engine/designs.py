@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise_core.engine import kernels, metrics, serial, sites
+from foldwise_core.engine import metrics, serial, sites
+from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.gaussian import Gaussian, measure
-from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.parallel import spans, stage
 from foldwise_core.engine.products import Moments, moments_of
-from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, summarise
+from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, add_rows, summarise
 from foldwise_core.evidence import Codes, Evidence, Floats
 from foldwise_core.options import METRICS, Metric, Options
 
@@ -67,7 +67,7 @@ class Design:
     folds_are_groups: bool = False
 
 
-def design_of(evidence: Evidence, options: Options) -> Design:
+def design_of(evidence: Evidence, options: Options, widening: Widening | None = None) -> Design:
     fitted = _fitted(evidence, options)
     if options.method == "calibrated" and _folds_are_groups(evidence, *fitted):
         with stage(1, 1):
@@ -76,8 +76,8 @@ def design_of(evidence: Evidence, options: Options) -> Design:
         design = fitted[0]
     if options.estimand == "procedure":
         with stage(1, 1):
-            return _procedure(design, evidence, options)
-    return design
+            design = _procedure(design, evidence, options)
+    return replace(design, widening=widening) if widening else design
 
 
 def row_weights(evidence: Evidence, options: Options) -> Floats | None:
@@ -110,13 +110,14 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
     else:
         shares = np.full(count, 1 / count) if weights is None else weights
         rows, dof = _dependent(values, strata, summary, shares, evidence)
-    rows, slow = replace(rows, factors=sign * rows.factors), None
+    rows, slow = rows if sign > 0 else replace(rows, factors=-rows.factors), None
     with stage(0.1, 1):
         if evidence.times is None:
             moments, gaussian = measure(rows)
         else:
             moments, gaussian, dof, slow = _over_time(_sums(rows, evidence.times), summary.magnitudes)
-    low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if summary.binary.all() else (-np.inf, np.inf))
+    binary = np.count_nonzero(summary.binary)
+    low, high = RANGES.get(evidence.reading.loss, (0.0, 1.0) if binary == len(summary.binary) else (-np.inf, np.inf))
     if options.scale_by:  # A rate divided by a scale can pass 1.
         high = np.inf
     design = Design(
@@ -138,7 +139,7 @@ def _fitted(evidence: Evidence, options: Options) -> tuple[Design, Rows]:
     if metric:
         return _of_metric(design, evidence, metric, counting=counting), rows
     # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
-    if summary.binary.all() or moments.errors[summary.binary].any():
+    if binary and (binary == len(summary.binary) or moments.errors[summary.binary].any()):
         trials = np.where(summary.binary, count if independent else dof + 1, np.inf)
         shared = _both_one(values) if counting else None
         design = replace(design, trials=trials, errors_shared=shared)
@@ -211,7 +212,7 @@ def _sums(rows: Rows, labels: Codes) -> Floats:
     sums, extremes, origin = np.zeros((labels.max() + 1, width)), np.zeros((2, width)), np.zeros(width)
     size = max(1, BLOCK_CELLS // width)
     for span, block in zip(spans(len(labels), size), rows.blocks(slice(None), size), strict=True):
-        kernels.add_rows(block, labels[span], np.ones(len(block)), origin, sums, extremes)
+        add_rows(block, labels[span], np.ones(len(block)), origin, sums, extremes)
     sums /= rows.scales
     return sums
 

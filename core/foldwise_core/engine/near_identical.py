@@ -4,10 +4,13 @@ Each fold's rows train the other folds' models. The part of a pair's variance th
 counted once by the rows, but is there twice. For k parameters it is about 2 k S / n^2, with S the variance of a loss.
 """
 
+import math
+
 import numpy as np
 
+from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.engine.designs import Design
-from foldwise_core.engine.pairs import Pairs
+from foldwise_core.engine.pairs import Pairs, only
 from foldwise_core.evidence import Codes, Floats, Mask
 
 NOISE = 24
@@ -25,17 +28,30 @@ def widening(design: Design, own: Floats, distances: Floats, noise: float = NOIS
     most = design.splits / 8
     if design.relative or not most:
         return np.full(distances.shape, np.sqrt(1 + most))
-    closeness = (own / distances) ** 2 / (design.units or design.rows)
     # Stable fits have few parameters for their rows, and fewer still for their groups or rare positives.
     noise = min(noise, design.units / 10 if design.units else design.rows / 5)
-    # Twice the variance is enough, unless the pair is so close that its standard error is itself mostly chance.
-    added = np.fmin(noise * closeness, np.fmin(1 + 2 * closeness, most))
-    return np.asarray(np.sqrt(1 + added))
+    return _factors(own, distances, 1 / (design.units or design.rows), noise, most)
 
 
-def noise_among_contenders(design: Design) -> float:
+@kernel("f8[:, ::1], f8[:, ::1], f8, f8, f8")
+def _factors(own: Array, distances: Array, per_unit: float, noise: float, most: float) -> Array:
+    out = np.empty(own.shape)
+    for r in range(own.shape[0]):
+        for s in range(own.shape[1]):
+            closeness = (own[r, s] / distances[r, s]) ** 2 * per_unit
+            # Twice the variance is enough, unless the pair is so close that its standard error is itself mostly chance.
+            added = min(noise * closeness, 1 + 2 * closeness)
+            out[r, s] = math.sqrt(1 + (added if added < most else most))
+    return out
+
+
+def contenders_of(from_best: Pairs) -> Mask:
+    return (from_best.gaps <= CLOSE * from_best.errors).ravel()
+
+
+def noise_among_contenders(contenders: Mask) -> float:
     """Less than `NOISE` where few models contend: the critical value counts every rival, which leaves slack."""
-    return NOISE * max(1 / 3, float(_contenders(design).mean()))
+    return NOISE * max(1 / 3, np.count_nonzero(contenders) / len(contenders))
 
 
 def path_lengths(pairs: Pairs, rivals: Codes) -> Floats:
@@ -43,33 +59,44 @@ def path_lengths(pairs: Pairs, rivals: Codes) -> Floats:
 
     A small step along a tuning path has no more of its variance from fitting than the whole path has.
     """
-    steps = np.take_along_axis(pairs.errors, rivals[:, None], axis=1)
-    near, far = steps / pairs.errors, Pairs(pairs.design, rivals).errors / pairs.errors
-    # The law of cosines, which rounding spoils for a model that has diverged.
-    in_line = (1 + near**2 - far**2 > 2 * IN_LINE * near) & (near > 1e-4)
-    return np.asarray(np.maximum(steps[:, 0], (pairs.errors * in_line).max(axis=1)))
+    moments = pairs.design.moments
+    return _farthest_in_line(pairs.errors, rivals, moments.spread, moments.errors)
 
 
-def own_fitting_errors(design: Design) -> Floats:
+@kernel("f8[:, ::1], intp[::1], real[:, ::1], f8[::1]")
+def _farthest_in_line(distances: Array, rivals: Array, spread: Array, errors: Array) -> Array:
+    out = np.empty(len(rivals))
+    for r in range(len(rivals)):
+        rival = rivals[r]
+        step = longest = distances[r, rival]
+        for s in range(len(errors)):
+            distance = distances[r, s]
+            if distance > longest:
+                near, far = step / distance, spread[rival, s] * max(errors[rival], errors[s]) / distance
+                # The law of cosines, which rounding spoils for a model that has diverged.
+                if 1 + near**2 - far**2 > 2 * IN_LINE * near and near > 1e-4:
+                    longest = distance
+        out[r] = longest
+    return out
+
+
+def own_fitting_errors(design: Design, contenders: Mask) -> Floats:
     """The part of each model's own standard error that is there twice.
 
     It matters where a loss has little noise of its own, as in density estimation or log loss near chance. It shows as
     contenders whose losses are those of the steadiest contender plus an independent part, which gains them nothing.
     """
     errors = design.moments.errors
-    contenders = _contenders(design) & (np.abs(design.moments.skews) < OUTLYING)
-    if not errors[contenders].any():
+    contenders = contenders & (np.abs(design.moments.skews) < OUTLYING)
+    candidates = np.where(contenders & (errors > 0), errors, np.inf)
+    steadiest = int(candidates.argmin())
+    if (unit := candidates[steadiest]) == np.inf:
         return np.zeros(len(errors))
-    steadiest = np.where(contenders & (errors > 0), errors, np.inf).argmin(axis=0, keepdims=True)
-    own, apart = errors / errors[steadiest], Pairs(design, rivals=steadiest).errors.ravel() / errors[steadiest]
-    slopes = (own**2 + 1 - apart**2) / 2
-    added = np.fmax(0, np.sqrt(own**2 - 1) * (1 - np.abs(slopes - 1))) * contenders
+    own, apart = errors / unit, Pairs(design, only(steadiest)).errors[0] / unit
+    excess = own * own - 1
+    # The slope of a model's losses on the steadiest's is 1 + (excess - apart^2) / 2.
+    added = np.fmax(0, np.sqrt(excess) * (1 - np.abs(excess - apart * apart) / 2)) * contenders
     # The steadier models were fitted too, though there is none below them to show it.
     ranked = np.sort(added[contenders])
     typical = np.minimum(ranked[3 * (len(ranked) - 1) // 4], 2 * own)
-    return np.asarray(np.maximum(added, typical) * errors[steadiest])
-
-
-def _contenders(design: Design) -> Mask:
-    behind = Pairs(design, rivals=design.estimates.argmin(axis=0, keepdims=True))
-    return (behind.gaps <= CLOSE * behind.errors).ravel()
+    return np.asarray(np.maximum(added, typical) * unit)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from typing import TypeVar
@@ -21,27 +21,29 @@ WORTH_A_THREAD = 1e8
 
 _threads: ContextVar[int] = ContextVar("threads", default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
 _progress: ContextVar[tuple[Progress | None, float, float]] = ContextVar("progress", default=(None, 0.0, 1.0))
+_UNWATCHED = nullcontext()
 
 
-@contextmanager
-def threads(count: int) -> Iterator[None]:
+def threads(count: int) -> AbstractContextManager[None]:
     """Compute on at most `count` threads. The default is every core, or NUMBA_NUM_THREADS."""
-    token = _threads.set(max(1, count))
-    try:
-        yield
-    finally:
-        _threads.reset(token)
+    return _setting(_threads, max(1, count))
 
 
-@contextmanager
-def stage(start: float, stop: float, progress: Progress | None = None) -> Iterator[None]:
+def stage(start: float, stop: float, progress: Progress | None = None) -> AbstractContextManager[None]:
     """The work inside moves the enclosing stage from the share `start` to `stop`, and tells `progress`."""
     outer, low, high = _progress.get()
-    token = _progress.set((progress or outer, low + start * (high - low), low + stop * (high - low)))
+    if not (progress := progress or outer):
+        return _UNWATCHED
+    return _setting(_progress, (progress, low + start * (high - low), low + stop * (high - low)))
+
+
+@contextmanager
+def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
+    token = variable.set(value)
     try:
         yield
     finally:
-        _progress.reset(token)
+        variable.reset(token)
 
 
 def each(work: Callable[[Item], Value], items: Sequence[Item], cost: float) -> Iterator[Value]:
@@ -59,9 +61,20 @@ def each(work: Callable[[Item], Value], items: Sequence[Item], cost: float) -> I
             pool.shutdown(cancel_futures=True)
 
 
+def aside(work: Callable[[], Value], cost: float) -> Callable[[], Value]:
+    """Start `work` beside the caller if it is worth a thread. Calling what this returns gives its value."""
+    if cost <= WORTH_A_THREAD or _threads.get() == 1:
+        return work
+    pool = ThreadPoolExecutor(1)
+    started = pool.submit(work)
+    pool.shutdown(wait=False)
+    return started.result
+
+
 def spans(count: int, size: int) -> list[slice]:
     """0 to `count` in pieces of `size`."""
-    size = max(1, size)
+    if 0 < count <= (size := max(1, size)):
+        return [slice(0, count)]
     return [slice(start, min(start + size, count)) for start in range(0, count, size)]
 
 

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from foldwise_core.engine.kernels import Array, kernel
+from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.evidence import Codes, Floats, Mask
 
 Influence = Callable[[Floats], tuple[Floats, Floats]]
@@ -62,7 +62,7 @@ def _average_precision(scores: Floats, positives: Mask, weights: Floats) -> tupl
     return estimates, tallies.take(places)
 
 
-@kernel("(Array(f8, 2, 'C', readonly=True), intp[:, ::1], Array(b1, 1, 'A', readonly=True), f8[::1])")
+@kernel("Array(f8, 2, 'C', readonly=True), intp[:, ::1], Array(b1, 1, 'A', readonly=True), f8[::1]")
 def _tallies(scores: Array, order: Array, positives: Array, weights: Array) -> tuple[Array, Array]:
     """Each row's flat place in the tallies: the weights by model, class and distinct score, the highest first."""
     models, rows = scores.shape
@@ -77,7 +77,7 @@ def _tallies(scores: Array, order: Array, positives: Array, weights: Array) -> t
     return places, tallies
 
 
-@kernel("(f8[:, :, ::1],)")
+@kernel("f8[:, :, ::1]")
 def _to_rightly_ordered(tallies: Array) -> Array:
     """Make each tally the weight of the other class that it is rightly ordered against; return that class's total."""
     totals = np.empty((len(tallies), 2, 1))
@@ -94,7 +94,7 @@ def _to_rightly_ordered(tallies: Array) -> Array:
     return totals
 
 
-@kernel("(f8[:, :, ::1],)")
+@kernel("f8[:, :, ::1]")
 def _to_precision_influence(tallies: Array) -> Array:
     """Make each tally the influence of its rows on the average precision, and return that.
 

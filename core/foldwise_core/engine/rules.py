@@ -7,14 +7,14 @@ import numpy as np
 from scipy import special
 
 from foldwise_core.engine import kernels
+from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.corrections import Printed
 from foldwise_core.engine.draws import Batch, Draws
 from foldwise_core.engine.gaussian import Family
-from foldwise_core.engine.kernels import Array
 from foldwise_core.engine.pairs import by_strips
 from foldwise_core.engine.rows import ROUNDING
 from foldwise_core.engine.settling import ROUNDS, conditional_tails, settled
-from foldwise_core.engine.simulation import Simulation, bounded, quantiles
+from foldwise_core.engine.simulation import Bounds, Simulation
 from foldwise_core.evidence import Codes, Floats, Mask
 
 ELIMINATION_WORK = 2e11
@@ -29,7 +29,7 @@ def difference(draws: Draws, scores: Floats, simulation: Simulation, alpha: floa
 def overlap(method: Printed, simulation: Simulation, alpha: float) -> Floats:
     """A model's band reaches the lowest upper bound (eq. 7). Its p-value is the least alpha at which it does not."""
     levels = np.union1d(np.geomspace(1 / simulation.band_counts.sum(), 0.1, 200), np.linspace(0.1, 0.998, 450))
-    criticals = quantiles(np.tile(simulation.band_counts, (len(levels), 1)), levels)
+    criticals = kernels.quantiles(np.tile(simulation.band_counts, (len(levels), 1)), levels)
     criticals = np.where(levels < alpha, np.maximum(criticals, simulation.band), criticals)
     levels, criticals = np.append(levels, alpha), np.append(criticals, simulation.band)
     lower, upper = method.band(criticals[:, None])
@@ -44,12 +44,11 @@ def screened(method: Printed, draws: Draws, scores: Floats, alpha: float) -> Flo
     z = -special.ndtri(alpha / 10 / max(1, len(scores) - 1))
     cut = -2 * z / np.sqrt(1 - z**2 / design.rows) if z**2 < design.rows else -np.inf
     kept = np.concatenate(list(by_strips(design, lambda pairs: method.ratios(pairs) >= cut)))
-    families, thresholds = _only(draws.gaussian.families, kept), scores.astype(np.float32)
-    subjects = np.flatnonzero(len(scores) * special.ndtr(-scores) >= 2 / draws.count)
-    counts = draws.map(lambda batch: kernels.count_reaching(batch.maxima(families, subjects), thresholds[subjects]))
-    p_values = np.ones(len(scores))
-    p_values[subjects] = (1 + sum(counts)) / (draws.count + 1)
-    p_values = bounded(p_values, scores, np.maximum(1, kept.sum(axis=1)))
+    families, bounds = _only(draws.gaussian.families, kept), Bounds(scores, np.maximum(1, kept.sum(axis=1)))
+    subjects = bounds.resolved_by(draws)
+    rows, thresholds = np.arange(len(subjects)), scores[subjects].astype(np.float32)
+    counts = draws.map(lambda batch: kernels.count_reaching(batch.maxima(families, subjects), rows, thresholds))
+    p_values = bounds.p_values(draws, subjects, sum(counts))
     return np.where(kept.any(axis=1), _settled_maxima(draws, families, scores, p_values, alpha), 1)
 
 
@@ -70,12 +69,12 @@ def elimination(draws: Draws, scores: Floats, alpha: float) -> Floats:
 
         return reached
 
-    terms = np.maximum(1, place * (place + 1))
-    subjects = np.flatnonzero(terms * special.ndtr(-scores) >= 2 / draws.count)
-    p_values, reached = np.ones(len(scores)), tails(subjects)
-    p_values[subjects] = (1 + sum(draws.map(lambda batch: reached(batch).sum(axis=1)))) / (draws.count + 1)
+    bounds = Bounds(scores, np.maximum(1, place * (place + 1)))
+    subjects = bounds.resolved_by(draws)
+    reached = tails(subjects)
+    p_values = bounds.p_values(draws, subjects, sum(draws.map(lambda batch: reached(batch).sum(axis=1))))
     rounds = min(ROUNDS, int(ELIMINATION_WORK / (draws.count * len(subjects) * len(scores))))
-    p_values = bounded(settled(draws, bounded(p_values, scores, terms), alpha, tails, rounds), scores, terms)
+    p_values = bounds.clip(settled(draws, p_values, alpha, tails, rounds))
     p_values[scores <= 0] = 1
     # A model leaves only after all that are worse have.
     return np.asarray(np.maximum.accumulate(p_values[order[::-1]])[::-1][place])
@@ -85,7 +84,7 @@ def _settled_maxima(draws: Draws, families: list[Family], scores: Floats, p_valu
     if len(scores) <= 2:  # exact already
         return p_values
     p_values = settled(draws, p_values, alpha, conditional_tails(draws, families, scores))
-    return bounded(p_values, scores, len(scores) - 1)
+    return Bounds(scores, len(scores) - 1).clip(p_values)
 
 
 def _only(families: list[Family], kept: Mask) -> list[Family]:

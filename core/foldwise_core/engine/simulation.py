@@ -1,17 +1,20 @@
 """The one pass over the draws that gives the critical values and the difference rule's p-values."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
 
 from foldwise_core.engine import kernels
+from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.draws import Batch, Draws
-from foldwise_core.engine.kernels import BINS, BINS_PER_UNIT, Array
-from foldwise_core.evidence import Floats
+from foldwise_core.engine.kernels import BINS
+from foldwise_core.evidence import Codes, Floats
 
 RANK_DRAWS = 50
 """Over alpha: how many draws the ranks' critical value takes where pruning would otherwise be undone."""
+ONE_ROW = np.zeros(1, np.intp)
 
 
 @dataclass(frozen=True)
@@ -27,56 +30,62 @@ class Simulation:
     baseline: float
 
 
+class Bounds:
+    """The chance that a maximum of so many normal scores reaches a score lies between one's and Bonferroni's."""
+
+    def __init__(self, scores: Floats, terms: int | Array) -> None:
+        self.least = special.ndtr(-scores)
+        self.most = np.minimum(1, terms * self.least)
+
+    def resolved_by(self, draws: Draws) -> Codes:
+        """The models worth simulating: the others' p-values are surely too small for the draws to show."""
+        return (self.most >= 2 / draws.count).nonzero()[0]
+
+    def p_values(self, draws: Draws, subjects: Codes, reached: Array | int) -> Floats:
+        """From how many draws reached each subject's score. The other models take their upper bound."""
+        shares = np.ones(len(self.least))
+        shares[subjects] = (1 + reached) / (draws.count + 1)
+        return self.clip(shares)
+
+    def clip(self, p_values: Floats) -> Floats:
+        return np.asarray(np.minimum(np.maximum(p_values, self.least), self.most))
+
+
 def simulate(draws: Draws, scores: Floats, alpha: float, baseline: int | None) -> Simulation:
     gaussian, count = draws.gaussian, len(scores)
     rivals = max(1, count - 1)
-    # A model whose p-value is surely too small for the draws to resolve needs none of them.
-    hopeless = rivals * special.ndtr(-scores) < 2 / draws.count
-    everyone, subjects = np.arange(count), np.flatnonzero(~hopeless)
+    bounds = Bounds(scores, rivals)
+    everyone, subjects, ones = np.arange(count), bounds.resolved_by(draws), np.ones(count, np.float32)
     thresholds = scores[subjects].astype(np.float32)
 
     def tally(batch: Batch) -> tuple[Array, Array]:
         ranked = len(subjects) == count or batch.index * batch.size < RANK_DRAWS / alpha
         maxima = batch.maxima(gaussian.families, everyone if ranked else subjects)
+        rows = subjects if ranked else everyone[: len(subjects)]
         counts = np.zeros((3 + len(subjects), BINS), np.int32)
-        counts[0] = kernels.histogram(kernels.largest_size(batch.draws, gaussian.inverse_errors))
+        kernels.add_histograms(kernels.largest(batch.draws, gaussian.inverse_errors, True), ONE_ROW, counts)
         if ranked:
-            counts[1] = kernels.histogram(maxima.max(axis=1, keepdims=True))
-            maxima = maxima if len(subjects) == count else maxima.take(subjects, axis=1)
+            kernels.add_histograms(kernels.largest(maxima, ones, False), ONE_ROW, counts[1:])
         if baseline is not None:
-            counts[2] = kernels.histogram(batch.maxima(gaussian.families, np.array([baseline]), both_ways=True))
-        counts[3:] = kernels.histogram(maxima)
-        return kernels.count_reaching(maxima, thresholds), counts
+            farthest = batch.maxima(gaussian.families, np.array([baseline]), both_ways=True)
+            kernels.add_histograms(farthest, ONE_ROW, counts[2:])
+        kernels.add_histograms(maxima, rows, counts[3:])
+        return kernels.count_reaching(maxima, rows, thresholds), counts
 
-    reached, counts = np.zeros(len(subjects), np.int64), np.zeros((3 + len(subjects), BINS), np.int32)
-    for more, binned in draws.map(tally):
+    tallies = draws.map(tally)
+    reached, counts = next(tallies)
+    for more, binned in tallies:
         reached += more
         counts += binned
 
-    p_values = np.ones(count)
-    p_values[subjects] = (1 + reached) / (draws.count + 1)
     levels = np.full(len(counts), alpha)
     if (seen := counts[1].sum()) < draws.count:  # fewer draws, so err on the safe side
-        levels[1] -= np.sqrt(alpha / seen)
-    # A maximum of k normal scores lies between one of them and Bonferroni's bound; for k = 1 that is exact.
-    sides = np.array([2, 2, 2, *[1] * len(subjects)])
-    terms = np.array([count, max(1, count * (count - 1) // 2), *[rivals] * (1 + len(subjects))])
-    found = quantiles(counts, levels).clip(-special.ndtri(alpha / sides), -special.ndtri(alpha / sides / terms))
-    criticals = np.full(count, -special.ndtri(alpha / rivals))
-    criticals[subjects] = found[3:]
-    return Simulation(bounded(p_values, scores, rivals), criticals, counts[0], *found[:3].tolist())
-
-
-def bounded(p_values: Floats, scores: Floats, terms: int | Array) -> Floats:
-    """Simulated tails of a maximum of so many normal scores, brought within their exact bounds."""
-    single = special.ndtr(-scores)
-    return np.asarray(p_values.clip(single, np.minimum(1, terms * single)))
-
-
-def quantiles(counts: Array, levels: Floats) -> Floats:
-    """For each row of a histogram and its level, the value that leaves that share of the draws above it."""
-    below = counts.cumsum(axis=1)
-    wanted = (1 - levels) * below[:, -1]
-    rows, bins = np.arange(len(counts)), (below >= wanted[:, None]).argmax(axis=1)
-    excess = (below[rows, bins] - wanted) / np.maximum(counts[rows, bins], 1)
-    return np.asarray((bins + 1 - excess) / BINS_PER_UNIT)
+        levels[1] -= math.sqrt(alpha / seen)
+    # The same bounds hold for quantiles, and for a single term are exact.
+    terms = [2 * count, max(2, count * (count - 1)), 2 * rivals, rivals, 2, 1]
+    *most, own_most, two_sided, one_sided = (-special.ndtri(alpha / np.array(terms))).tolist()
+    found = kernels.quantiles(counts, levels)
+    joint = (min(max(each, two_sided), top) for each, top in zip(found[:3].tolist(), most, strict=True))
+    criticals = np.full(count, own_most)
+    criticals[subjects] = np.minimum(np.maximum(found[3:], one_sided), own_most)
+    return Simulation(bounds.p_values(draws, subjects, reached), criticals, counts[0], *joint)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine.kernels import Array
+from foldwise_core.engine.compiling import Array
 from foldwise_core.evidence import Floats
 
 

@@ -9,6 +9,7 @@ from scipy import integrate, stats
 
 import foldwise
 from foldwise_core.engine import factors, gaussian, kernels, products, threads
+from foldwise_core.engine.draws import _normals
 from foldwise_core.engine.rows import Rows
 from tests.core.engine import literal
 from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
@@ -180,3 +181,40 @@ def test_every_pairs_error_and_skewness_are_those_of_its_difference(monkeypatch,
     errors = moments.spread * np.maximum.outer(moments.errors, moments.errors)
     np.testing.assert_allclose(errors[::9, 1::9], np.linalg.norm(differences, axis=0), rtol=1e-6)
     np.testing.assert_allclose(moments.pair_skews[::9, 1::9], stats.skew(differences) / np.sqrt(600), atol=1e-5)
+
+
+def ridge_path(rng):
+    penalties = np.r_[np.geomspace(1e-7, 100, 100), np.linspace(3, 3.001, 20)]
+    return (rng.normal(size=(900, 8)) @ (1 / (np.arange(1, 9)[:, None] + penalties))) ** 2
+
+
+def twins_of_twins(rng):
+    rows = rng.normal(size=(200, 40))
+    return np.hstack([rows, rows[:, :9] + 1e-6 * rng.normal(size=(200, 9)), rows[:, :3] + 1e-10 * rows[:, 3:6]])
+
+
+@pytest.mark.parametrize("make", [ridge_path, twins_of_twins])
+def test_the_drawn_differences_correlate_as_the_rows_do_within_and_between_families(make):
+    rng = np.random.default_rng(0)
+    rows = make(rng)
+    _, found = gaussian.measure(Rows.of(rows))
+    drawn, given = [], []
+    for family in found.families:
+        pairs = np.argwhere(np.isfinite(family.weights))
+        r, s = np.vstack([pairs[np.argsort(-family.weights[*pairs.T])[:20]], rng.choice(pairs, 20)]).T
+        coordinates = found.factor[family.start :].astype(float)
+        drawn.append((coordinates[r] - coordinates[s]) * family.weights[r, s, None])
+        given.append((rows[:, family.members[r]] - rows[:, family.members[s]]).T)
+    drawn, given = np.vstack(drawn), np.vstack(given)
+    given /= np.linalg.norm(given, axis=1, keepdims=True)
+    assert len(found.families) > 2
+    np.testing.assert_allclose(drawn @ drawn.T, given @ given.T, atol=1e-3)
+
+
+def test_the_normals_are_normal_and_independent():
+    normals = _normals(0, 0, (8, 250, kernels.TILE)).ravel().astype(float)
+    assert stats.kstest(normals, "norm").pvalue > 0.01
+    assert stats.binomtest(int((np.abs(normals) > 3.5).sum()), len(normals), 2 * stats.norm.sf(3.5)).pvalue > 0.01
+    # Each half comes from the same bits as the other.
+    cells = np.histogram2d(*stats.norm.cdf(normals.reshape(2, -1)), bins=20, range=[[0, 1]] * 2)[0]
+    assert stats.chisquare(cells.ravel()).pvalue > 0.01
