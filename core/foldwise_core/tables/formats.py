@@ -21,7 +21,7 @@ from foldwise_core.uploads import Upload
 MANIFEST = "foldwise.json"
 """The member of an archive that holds a body, with {"$npy": member} in place of each array."""
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "latin_1"]
+_WIDE, _NARROW = ["utf_16", "utf_16_le", "utf_16_be"], ["utf_8", "utf_16", "cp1252", "latin_1"]
 _JSON = re.compile(rb'\s*(\{\s*["}]|\[\s*[-\[\]{\d]|\[\s*(null|NaN|true|false)|[\[{]\s*\Z|\{[^\n]*:)')
 _UNSUPPORTED = {
     rb"\x80[\x02-\x05]": "a pickle, which is never loaded",
@@ -84,11 +84,14 @@ def _with_line_feeds(text: bytes) -> bytes:
 
 
 def _utf8(content: bytes) -> bytes:
-    if content.isascii() and b"\0" not in content[:4]:  # it is UTF-8 already, and a copy would cost its size again
+    is_wide = b"\0" in content[:4]
+    if content.isascii() and not is_wide:  # it is UTF-8 already, and a copy would cost its size again
         return content
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(content, cp_isolation=_ENCODINGS, threshold=math.inf).best()).encode()
+    # It ranks encodings by how much the text looks like prose, which a table doesn't. Valid UTF-8 is no accident.
+    matches = from_bytes(content, cp_isolation=_WIDE if is_wide else _NARROW, threshold=math.inf)
+    return str(max(matches, key=lambda match: match.encoding == "utf_8", default="")).encode()
 
 
 def _array(content: bytes, budget: Budget) -> NDArray[Any]:

@@ -79,6 +79,15 @@ def test_every_format_gives_the_same_matrix(name):
     assert evidence.folds.tolist() == [0, 1, 2, 3] * 10
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("word", ["é", "m€", "ñ", "“q”", "Größe "])
+@pytest.mark.parametrize("rows", [39, 40])
+def test_a_table_of_few_letters_is_decoded_as_it_was_saved(encoding, word, rows):
+    models = [f"{word}{row % 2}" for row in range(2 * rows)]
+    frame = pd.DataFrame({"model": models, "id": [f"{word}{row // 2}" for row in range(2 * rows)], "loss": 0.5})
+    assert read(frame.to_csv(index=False).encode(encoding)).models == tuple(models[:2])
+
+
 @pytest.mark.parametrize("scale", [1e-300, 1e-150, 1e150, 1e300])
 def test_extreme_values_survive(scale):
     content = pd.DataFrame(LOSSES * scale, columns=MODELS).to_csv().encode()
