@@ -3,6 +3,7 @@
 The Celery column needs redis-server, PostgreSQL's programs and docker-compose on PATH.
 """
 
+import io
 import json
 import subprocess
 import sys
@@ -36,7 +37,8 @@ def in_python(caller: object, feature: Feature) -> None:
 
 
 def over_http(http: httpx.Client, feature: Feature) -> None:
-    files = [("file", (path.name, path.read_bytes())) for path in feature.files]
+    # Given as bytes, a body is sliced anew after each send, which would time httpx and not the server.
+    files = [("file", (path.name, io.BytesIO(path.read_bytes()))) for path in feature.files]
     options = {"options": json.dumps(feature.options)}
     job = http.post(f"/v1/{ROUTES[feature.kind]}?wait=600", files=files, data=options).json()
     assert job.get("status") == "succeeded", job

@@ -15,6 +15,7 @@ _WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": 
 _WORDS |= dict.fromkeys(("wahr", "vrai", "verdadero"), 1.0) | dict.fromkeys(("falsch", "faux", "falso"), 0.0)
 _WORDS |= {"infinity": math.inf, "-infinity": -math.inf}
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?") for mark in ".,"}
+_EITHER = re.compile("|".join(each.pattern for each in _PLAIN.values()))
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -34,6 +35,8 @@ def tidy(text: str) -> str:
 
 def number(text: str, mark: Mark = ".") -> float | None:
     """The number in a tidy cell, with `mark` as the decimal mark where the cell alone doesn't say."""
+    if text[:1].isalpha() and text.isascii():
+        return _WORDS.get(text.lower())
     value = _number(text, mark)
     return _number(text, "," if mark == "." else ".") if value is None else value
 
@@ -66,7 +69,7 @@ def is_long_id(text: str) -> bool:
 
 def is_numeric(text: str) -> bool:
     """Whether the cell is meant as a number, though a unit may keep it from being read."""
-    return bool(_PLAIN["."].fullmatch(text)) or number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
+    return bool(_EITHER.fullmatch(text)) or number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
 
 
 def decimal_mark(cells: Iterable[str], default: Mark = ".") -> Mark:

@@ -1,10 +1,12 @@
 """A column is numbers, or labels kept as codes. These are the few things done to either."""
 
 import math
+import operator
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -60,9 +62,21 @@ def code_type(count: int) -> type[np.integer[Any]]:
 
 def labels_of(codes: Integers, names: Sequence[str]) -> Labels:
     """Labels from names that may repeat. They are sorted, so that no answer hangs on a parser's threads."""
-    distinct = sorted(dict.fromkeys(names))
-    position = dict(zip(distinct, range(len(distinct)), strict=True))
-    return Labels(looked_up(np.fromiter(map(position.get, names), code_type(len(distinct))), codes), distinct)
+    ranks, distinct = ranked(names)
+    return Labels(codes if ranks.dtype == codes.dtype and distinct == names else looked_up(ranks, codes), distinct)
+
+
+def ranked(items: Sequence[Any]) -> tuple[Integers, list[Any]]:
+    """Each item's place among the distinct ones, and those in order."""
+    if all(map(operator.lt, items, islice(items, 1, None))):
+        return np.arange(len(items), dtype=code_type(len(items))), list(items)
+    distinct = sorted(dict.fromkeys(items))
+    return _places(items, distinct), distinct
+
+
+def _places(items: Sequence[Any], distinct: Sequence[Any]) -> Integers:
+    place = dict(zip(distinct, range(len(distinct)), strict=True))
+    return np.fromiter(map(place.__getitem__, items), code_type(len(distinct)), len(items))
 
 
 def constant(name: str, rows: int) -> Labels:
@@ -72,7 +86,7 @@ def constant(name: str, rows: int) -> Labels:
 def from_text(codes: Integers, texts: Sequence[str], mark: cells.Mark = ".") -> Column:
     """Numbers if every text is a number or a gap, and labels otherwise."""
     whole = "".join(texts)
-    names = list(map(str.strip if whole.isascii() and "\0" not in whole else cells.tidy, texts))
+    names = list(map(str.strip if cells.tidy(whole) == whole.strip() else cells.tidy, texts))
     mark = cells.decimal_mark(names[:SAMPLE], mark)
     values = []
     for name in names:
@@ -99,10 +113,9 @@ def from_values(values: Sequence[Any] | NDArray[Any]) -> Column:
     kinds = set(map(type, values))
     if kinds <= {float, bool, type(None)}:
         return np.array(values, np.float64)
-    texts = values if kinds == {str} else map(cells.spelled, values)
-    position: dict[str, int] = {}
-    codes = [position.setdefault(text, len(position)) for text in texts]
-    return from_text(np.array(codes, np.int32), list(position))
+    texts = list(values if kinds == {str} else map(cells.spelled, values))
+    distinct = list(dict.fromkeys(texts))
+    return from_text(_places(texts, distinct), distinct)
 
 
 def _fits_a_float(whole: NDArray[Any]) -> bool:
@@ -120,6 +133,8 @@ def numbers(column: Column) -> Floats:
 def labelled(column: Column) -> Labels:
     """As labels, with every name in use."""
     codes, count = coded(column)
+    if isinstance(column, Labels) and count == len(column.names):
+        return Labels(codes, column.names)
     return Labels(codes, [cell(column, row) for row in first_rows(codes, count).tolist()])
 
 
@@ -141,7 +156,8 @@ def gaps(column: Column, spellings: Iterable[str] = cells.GAPS) -> Mask:
     if not isinstance(column, Labels):
         return ~np.isfinite(column)
     wanted = frozenset(spellings)
-    if wanted.isdisjoint(column.names):
+    # One search of many names is quicker than hashing them all.
+    if "" not in column.names if wanted == {""} else wanted.isdisjoint(column.names):
         return np.zeros(len(column), bool)
     return np.array([name in wanted for name in column.names])[column.codes]
 

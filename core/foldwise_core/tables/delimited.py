@@ -8,6 +8,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from foldwise_core.errors import InputError
@@ -114,12 +115,19 @@ def _unpadded(content: bytes) -> bytes:
 
 def _kind(name: str, index: int, head: Sequence[Record], body: Sequence[Record], mark: cells.Mark) -> pl.DataType:
     """The type to parse a column as. An id is a float only while it is plainly a whole number."""
-    found = ["".join(row[index : index + 1]) for row in (head if is_key(name) else body[-3:]) if any(row)]
-    if all(_WHOLE.fullmatch(cell) if is_key(name) else cells.is_plain(cell, mark) or cell == "NA" for cell in found):
+    if is_key(name):
+        is_float = all(_WHOLE.fullmatch(cell) for cell in _cells(head, index))
+    else:
+        is_float = all(cell == "NA" or cells.is_plain(cell, mark) for cell in _cells(body[-3:], index))
+    if is_float:
         return _FLOAT
     # The parser makes few categories faster than a later cast does, and many far slower.
-    is_varied = len({"".join(row[index : index + 1]) for row in head}) > 0.9 * len(head)
+    is_varied = len(set(_cells(head, index))) > 0.9 * len(head)
     return pl.String() if is_varied else frames.categories()
+
+
+def _cells(records: Sequence[Record], index: int) -> list[str]:
+    return [row[index] if index < len(row) else "" for row in records if any(row)]
 
 
 def _parsed(
@@ -138,7 +146,7 @@ def _parsed(
     as_text = dict.fromkeys(names, pl.String())
     small = len(content) < BATCH_CELLS
     if small:
-        rows = content.count(b"\n") + 1
+        rows = int(np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n"))) + 1  # far quicker than bytes.count
     else:
         rows = pl.scan_csv(content, schema=as_text, **dialect).select(pl.len()).collect().item()
     budget.spend(cells=rows * len(names))

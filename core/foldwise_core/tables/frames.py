@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from foldwise_core.tables import cells
-from foldwise_core.tables.columns import Column, Integers, Labels, constant, from_text
+from foldwise_core.tables.columns import SAMPLE, Column, Integers, Labels, constant, from_text, looked_up
 from foldwise_core.tables.names import is_key
 from foldwise_core.tables.table import Table, column_names
 
@@ -63,9 +63,15 @@ def _codes(series: pl.Series) -> Integers:
 
 
 def _labels(codes: Integers, kind: pl.DataType, mark: cells.Mark) -> Column:
-    every = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32))
-    texts = every.cat.to(kind).cast(pl.String).to_list()
-    return from_text(codes, [*texts, ""] if codes.min(initial=0) < 0 else texts, mark)
+    texts = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32)).cat.to(kind).cast(pl.String)
+    if codes.min(initial=0) < 0:
+        texts.append(pl.Series([""]))
+    if len(texts) > SAMPLE:  # Polars sorts them several times as fast as `from_text` would
+        order = texts.arg_sort()
+        ranks = np.empty(len(order), np.int32)
+        ranks[order.to_numpy()] = np.arange(len(order))
+        codes, texts = looked_up(ranks, codes), texts.gather(order)
+    return from_text(codes, texts.to_list(), mark)
 
 
 def from_polars(frame: pl.DataFrame, mark: cells.Mark = ".") -> Table:

@@ -44,8 +44,8 @@ def outputs_of(roles: Roles, options: Options) -> Outputs:
         rest = [name for name in rest if name not in present(table, list(options.where))]
     target = None if options.loss == "given" else _target(roles)
     is_text = target is not None and target.numbers is None
-    labels = [n for n in rest if target and is_text and target.labels and holds_labels(table[n], target.labels)]
-    labels = [name for name in labels if isinstance(table[name], Labels) or not is_fractional(table[name])]
+    labels = [n for n in rest if is_text and (isinstance(table[n], Labels) or not is_fractional(table[n]))]
+    labels = [name for name in labels if target and target.labels and holds_labels(table[name], target.labels)]
     numeric = [name for name in rest if name not in labels and (name in chosen or is_numeric(table[name]))]
     if chosen:
         return _wide(roles, options, numeric, labels, target, pinned=True)

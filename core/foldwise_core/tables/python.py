@@ -138,6 +138,9 @@ def as_uploads(data: Any, arrays: Mapping[str, Any]) -> list[Upload]:
     """The input of `read_data` as files that `read_uploads` reads to the same evidence."""
     sources, body = separated(data, arrays)
     uploads = [_as_parquet(each.upload, each.table) if each.table else each.upload for each in sources]
+    losses = body.get("losses")
+    if not uploads and isinstance(losses, np.ndarray) and losses.dtype.kind in "fiub":
+        uploads = [Upload("losses.npy", _as_npy(body.pop("losses")))]  # an archive would copy and checksum it
     return [*uploads, Upload("arrays.npz", _as_archive(body))] if body or not uploads else uploads
 
 
@@ -147,6 +150,12 @@ def _as_parquet(upload: Upload, table: Table) -> Upload:
     file = io.BytesIO()
     to_polars(table).write_parquet(file, compression="uncompressed", statistics=False)
     return replace(upload, name=f"{upload.name}.parquet", content=file.getvalue())
+
+
+def _as_npy(array: NDArray[Any]) -> bytes:
+    header = io.BytesIO()
+    np.lib.format.write_array_header_1_0(header, np.lib.format.header_data_from_array_1_0(array))
+    return b"".join([header.getvalue(), array.ravel("A").data])
 
 
 def _as_archive(body: Mapping[str, Any]) -> bytes:

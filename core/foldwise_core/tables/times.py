@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from foldwise_core.errors import InputError
 from foldwise_core.tables import cells
-from foldwise_core.tables.columns import Coded, Column, Integers, Labels, coded, labelled
+from foldwise_core.tables.columns import Coded, Column, Integers, Labels, coded, labelled, ranked
 from foldwise_core.tables.table import quoted
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -22,6 +22,8 @@ _DATE = re.compile(
     re.I,
 )
 _ORDERS = ("ymd", "dmy", "mdy", "ym", "my", "m")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_PLAIN_EPOCH = _EPOCH.replace(tzinfo=None)
 
 
 def are_dates(column: Column) -> bool:
@@ -72,17 +74,17 @@ def _ranks(names: Sequence[str], read: Callable[[str], Any]) -> Integers | None:
         moments = [read(name[:100]) for name in names]
     except (ValueError, OverflowError):
         return None
-    rank = {moment: index for index, moment in enumerate(sorted(set(moments)))}
-    return np.array([rank[moment] for moment in moments])
+    return ranked(moments)[0]
 
 
 def _number(text: str) -> float:
     return int(text) if cells.is_long_id(text) else float("" if text in cells.GAPS else text)
 
 
-def _iso(text: str) -> datetime:
+def _iso(text: str) -> timedelta:
+    """A time with no zone is in UTC."""
     moment = datetime.fromisoformat(text)
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    return moment - (_EPOCH if moment.tzinfo else _PLAIN_EPOCH)
 
 
 def _date(text: str, order: str) -> tuple[datetime, float]:

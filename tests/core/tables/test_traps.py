@@ -292,6 +292,16 @@ def test_a_large_shuffled_long_file_is_paired_across_batches():
     assert np.array_equal(evidence.folds, np.arange(len(ids)) % 5)
 
 
+def test_many_distinct_texts_keep_their_rows_and_their_gaps():
+    moments = pd.date_range("2024-03-30", periods=3000, freq="min", tz="UTC")
+    order, losses = RNG.permutation(3000), RNG.exponential(size=(3000, 2))
+    zoned = np.where(order % 2, moments.tz_convert("Europe/Paris").astype(str), moments.tz_localize(None).astype(str))
+    frame = wide(losses, id=[f"é{row} " for row in order], timestamp=zoned).iloc[order]
+    assert np.array_equal(read(frame).times, order)
+    frame.iloc[7, 0] = None
+    assert np.array_equal(read(frame, missing="drop_rows").values, np.delete(losses[order], 7, axis=0))
+
+
 def recorded_targets():
     rng = np.random.default_rng(5)
     signal = rng.normal(size=(400, 1))
