@@ -24,9 +24,13 @@ _ABANDONED_AFTER = 6 * 3600
 _GET = select(jobs).where(jobs.c.id == bindparam("id"), jobs.c.owner == bindparam("owner"))
 _BY_KEY = select(jobs).where(jobs.c.owner == bindparam("owner"), jobs.c.idempotency_key == bindparam("key"))
 _INPUT = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "input")
-_DEPTH = select(func.count()).where(jobs.c.status == "queued")
+_OTHER = jobs.alias("other")
+_DEPTH = select(func.count()).where(_OTHER.c.status == "queued", _OTHER.c.id != bindparam("new")).label("depth")
+_RESERVE = insert(trash).values(due=Now() + _ABANDONED_AFTER)
+_ROOM = select(_DEPTH)
+_ADOPT = delete(trash).where(trash.c.key.in_([bindparam(name) for name in BLOBS]))
 _ADD_BLOBS = insert(blobs)
-_NEW = insert(jobs).values(callback_attempts=0, input_purged=False).returning(jobs)
+_NEW = insert(jobs).values(callback_attempts=0, input_purged=False).returning(jobs, _DEPTH)
 _ADD_QUEUED = _NEW.values(status="queued", progress=0, attempts=0, created_at=Now())
 _BEGAN = Now() - bindparam("seconds")
 _ADD_ENDED = _NEW.values(attempts=1, created_at=_BEGAN, started_at=_BEGAN, finished_at=Now())
@@ -49,13 +53,13 @@ class Store:
     def reserve(self, job_id: str) -> None:
         """Note that a job's blobs are about to be stored, so that they go again unless `add` follows."""
         with self.database.write() as connection:
-            self._check_room(connection)
-            throw_away(connection, _keys(job_id), after=_ABANDONED_AFTER)
+            self._check_room(connection.execute(_ROOM, {"new": job_id}).scalar_one())
+            connection.execute(_RESERVE, [{"key": each} for each in _keys(job_id).values()])
 
     def abandon(self, job_id: str) -> None:
         """Remove reserved blobs now. If a commit that seemed to fail did not, the job has them and they stay."""
         with self.database.write() as connection:
-            connection.execute(update(trash).where(trash.c.key.in_(_keys(job_id))).values(due=0))
+            connection.execute(update(trash).where(trash.c.key.in_(_keys(job_id).values())).values(due=0))
         self.empty_trash()
 
     def add(self, job: Mapping[str, Any], labels: Mapping[str, str], inline: Mapping[Blob, bytes]) -> Record:
@@ -67,22 +71,22 @@ class Store:
         values = {**job, "inline": bool(inline), "callback_due": 0 if ended and job["callback_url"] else None}
         digests = {digest(each) for name, value in labels.items() for each in (name, f"{name}={value}")}
         with self.database.write() as connection:
-            self._check_room(connection)
-            row = connection.execute(_ADD_ENDED if ended else _ADD_QUEUED, values).one()
+            row = connection.execute(_ADD_ENDED if ended else _ADD_QUEUED, values | {"new": job["id"]}).one()
+            self._check_room(row.depth)
             if inline:
                 connection.execute(
                     _ADD_BLOBS, [{"job_id": row.id, "name": name, "content": inline[name]} for name in inline]
                 )
             else:
-                connection.execute(delete(trash).where(trash.c.key.in_(_keys(row.id))))
+                connection.execute(_ADOPT, _keys(row.id))
             if digests:
                 connection.execute(insert(tags), [{"job_id": row.id, "digest": each} for each in digests])
             if ended:
                 endings.count(connection, row)
         return row
 
-    def _check_room(self, connection: Connection) -> None:
-        if connection.execute(_DEPTH).scalar_one() >= self.settings.max_queue:
+    def _check_room(self, queued: int) -> None:
+        if queued >= self.settings.max_queue:
             raise BusyError(
                 f"The queue is at its limit of {self.settings.max_queue:,} jobs. "
                 "Try again shortly, or raise FOLDWISE_MAX_QUEUE on the server.",
@@ -126,7 +130,7 @@ class Store:
         with self.database.write() as connection:
             marking = update(jobs).where(jobs.c.id == job_id).values(input_purged=True)
             if connection.execute(marking.returning(jobs.c.inline)).scalar() is False:
-                throw_away(connection, _keys(job_id))
+                throw_away(connection, _keys(job_id).values())
             connection.execute(delete(blobs).where(blobs.c.job_id == job_id))
         self.database.scrub()
         self.empty_trash()
@@ -146,7 +150,7 @@ class Store:
             deleted = connection.execute(delete(jobs).where(which).returning(jobs.c.id, jobs.c.inline)).all()
             for row in deleted:
                 if not row.inline:
-                    throw_away(connection, _keys(row.id))
+                    throw_away(connection, _keys(row.id).values())
         if deleted:
             self.database.scrub()
         self.empty_trash()
@@ -170,8 +174,8 @@ class Store:
         return self.database.rows(query.where(jobs.c.status.in_(UNFINISHED)).group_by(jobs.c.status))
 
 
-def _keys(job_id: str) -> list[str]:
-    return [key(job_id, name) for name in BLOBS]
+def _keys(job_id: str) -> dict[str, str]:
+    return {name: key(job_id, name) for name in BLOBS}
 
 
 _THROW_AWAY = text(
