@@ -89,9 +89,10 @@ def _utf8(content: bytes) -> bytes:
         return content
     from charset_normalizer import from_bytes
 
-    # It ranks encodings by how much the text looks like prose, which a table doesn't. Valid UTF-8 is no accident.
+    # It ranks encodings by how much the text looks like prose, which a table doesn't.
     matches = from_bytes(content, cp_isolation=_WIDE if is_wide else _NARROW, threshold=math.inf)
-    return str(max(matches, key=lambda match: match.encoding == "utf_8", default="")).encode()
+    best = matches.best() if is_wide else min(matches, key=lambda match: _NARROW.index(match.encoding))
+    return str(best).encode()
 
 
 def _array(content: bytes, budget: Budget) -> NDArray[Any]:
