@@ -7,6 +7,7 @@
    and `outputs` (with `classes`) what the models produced. `strays`, `doubts` and `summaries` ask or refuse.
 4. Roles to a matrix, in `pipeline`: `lines` gives each line its model, `keys` its row and `scoring` its loss; `matrix`
    lays them out, `direction` says which way is better, and `design` (with `times`) how the rows hang together.
+   `clusters` asks about groups that went unused.
 
 `cells`, `columns`, `table` and `frames` are the data types; `pins`, `refits` and `samples` serve other requests.
 `ready` passes a clean matrix of losses straight through.

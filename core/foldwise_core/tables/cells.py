@@ -73,13 +73,17 @@ def is_numeric(text: str) -> bool:
 
 
 def decimal_mark(cells: Iterable[str], default: Mark = ".") -> Mark:
+    return shown_mark(cells) or default
+
+
+def shown_mark(cells: Iterable[str]) -> Mark | None:
     """The mark of the first cell that only one notation can read: 0,5 decides and 1,234 doesn't."""
     for cell in cells:
         if "," in cell or "." in cell:
             point, comma = _number(cell, "."), _number(cell, ",")
             if (point is None) != (comma is None):
                 return "," if point is None else "."
-    return default
+    return None
 
 
 def spelled(value: object) -> str:

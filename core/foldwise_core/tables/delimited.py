@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ ONE_COLUMN = "\x1f"
 HEAD_LINES, HEAD_BYTES = 80, 2**16
 BATCH_CELLS = 2**20
 _FLOAT = pl.Float64()
+_THOUSANDS = re.compile(r"-?[1-9](\d\d?|\d{0,2}[.,]\d{3})")
 _WHOLE = re.compile(r"0|[1-9]\d{0,14}")
 
 csv.field_size_limit(2**31 - 1)  # a cell may hold a whole prompt
@@ -42,9 +43,7 @@ def read_delimited(content: bytes, budget: Budget) -> Table:
         raise InputError("The file is empty. Send one row for each example.", code="empty")
     header = find_header(records)
     body = typical(records[header.start :])
-    mark = cells.decimal_mark(
-        (cell for row in records[header.start :] for cell in row[:50]), "," if separator == ";" else "."
-    )
+    mark = _mark(content, [row[:50] for row in records[header.start :]], separator)
     skip = ends[header.start - 1] if header.start else 0
     kinds = {name: _kind(name, index, records[header.start :], body, mark) for index, name in enumerate(header.names)}
     return header.described(_parsed(content, separator, skip, kinds, mark, budget))
@@ -105,6 +104,29 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int]:
     share = sum(len(cell) + 1 for cell in some if cells.is_numeric(cell)) / (sum(map(len, some)) + len(some) or 1)
     # Spaces also cut up dates and sentences, so they need a clear lead.
     return True, round(100 * share) - (30 if separator == " " else 0)
+
+
+def _mark(content: bytes, rows: Sequence[Record], separator: str) -> cells.Mark:
+    """The decimal mark. Where 1,234 stands beside 987 and never beside 1,23, its comma groups thousands."""
+    usual: cells.Mark = "," if separator == ";" else "."
+    if shown := cells.shown_mark(chain.from_iterable(rows)):
+        return shown
+    found = [[cell for cell in column if _THOUSANDS.fullmatch(cell)] for column in zip_longest(*rows, fillvalue="")]
+    doubtful = [cell for column in found for cell in column if cell[-4:-3] in (".", ",")]
+    if separator == "," or not doubtful:
+        return usual
+    if shown := cells.shown_mark(each[0].decode() for each in re.finditer(rb"\d[\d.,]*\d", content[:BATCH_CELLS])):
+        return shown
+    sign = doubtful[0][-4]
+    if len(doubtful) >= 10 and any(len({sign in cell for cell in column}) > 1 for column in found):
+        return "," if sign == "." else "."
+    if sign != usual:
+        raise InputError(
+            f"Every number is like {doubtful[0]}, whose {'comma' if sign == ',' else 'point'} may mark decimals or "
+            "thousands. Save the file with no thousands separators, and with other than three decimals.",
+            code="ambiguous_numbers",
+        )
+    return usual
 
 
 def _unpadded(content: bytes) -> bytes:

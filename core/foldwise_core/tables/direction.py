@@ -71,13 +71,17 @@ def _check_unsigned(sheets: Sequence[Sheet]) -> None:
     for sheet in sheets:
         for name in sheet.outputs.values[:30]:
             if doubts.is_signed(name, sheet.table[name]):
-                raise InputError(
-                    f"{quoted(name)} takes both signs, so it looks like residuals, and the most negative model would "
-                    "win. Send their squares or absolute values, or pass loss=given to take them as they are.",
-                    code="signed_errors",
-                    option="loss",
-                    choices=["given"],
-                )
+                raise _signed(f"{quoted(name)} takes both signs")
+
+
+def _signed(cause: str) -> InputError:
+    return InputError(
+        f"{cause}, as residuals do, and the most negative model would win. Send their squares or absolute values, or "
+        "pass loss=given to take them as they are. If one column is the target, name it with target_column.",
+        code="signed_errors",
+        option="loss",
+        choices=["given"],
+    )
 
 
 def _check_like_losses(sheets: Sequence[Sheet], some: Floats, said: Sequence[str]) -> None:
@@ -85,22 +89,41 @@ def _check_like_losses(sheets: Sequence[Sheet], some: Floats, said: Sequence[str
     some = some / (np.abs(some).max() or 1) if np.abs(some).max() > 1e100 else some
     if some.max() <= 0:
         raise _which_way("No value is above zero, as with scikit-learn's negated losses or log-likelihoods")
-    varied = some[:, np.ptp(some, axis=0) > 0]
-    if varied.shape[1] < 2:
-        return
+    is_varied = np.ptp(some, axis=0) > 0
+    varied = some[:, is_varied]
+    others = [name for name in sheets[0].roles["ignored"] if name not in said]
+    candidates = [*said, *others] if len(said) > 1 else others
+    if varied.shape[1] > 1 and _track_one_another(varied, some):
+        raise _unnamed_target("The columns track one another and don't look like losses", candidates)
+    if _share_a_mean(some):
+        raise _unnamed_target("The columns have the mean of the widest one, and don't look like losses", candidates)
+    # Losses less a baseline's take both signs too, but have its column of zeros.
+    if varied.min(initial=0) < 0 and some.any(axis=0).all() and np.median((varied < 0).mean(axis=0)) > 0.15:
+        raise _signed(f"The values in {listed(said, 3)} take both signs")
+    if sheets[0].roles["ignored"] and some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
+        raise _unnamed_target(f"The values could be probabilities of the two classes in {listed(classes)}", classes)
+
+
+def _track_one_another(varied: Floats, some: Floats) -> bool:
     means = varied.mean(axis=0)
     is_near_zero = varied.min(axis=0) <= 0.1 * means
     # A target may reach zero too, but its predictions have its mean and stay closer to it.
     is_shrunk = is_near_zero.sum() == 1 and is_near_zero[varied.std(axis=0).argmax()] and np.ptp(means) < 0.1 * means[0]
     near_zero = some.min() >= 0 and is_near_zero.any() and not (is_shrunk and some.max() > 1)
     are_classes = np.mean(varied[:, 1:] == varied[:, :1]) > 0.5 >= np.mean(varied == 0) and not (varied % 1).any()
-    if (not near_zero or are_classes) and _median_correlation(varied) > 0.5:
-        others = [name for name in sheets[0].roles["ignored"] if name not in said]
-        raise _unnamed_target(
-            "The columns track one another and don't look like losses", [*said, *others] if len(said) > 1 else others
-        )
-    if sheets[0].roles["ignored"] and some.min() >= 0 and some.max() <= 1 and (classes := _two_classes(sheets[0])):
-        raise _unnamed_target(f"The values could be probabilities of the two classes in {listed(classes)}", classes)
+    return bool((not near_zero or are_classes) and _median_correlation(varied) > 0.5)
+
+
+def _share_a_mean(some: Floats) -> bool:
+    """Weak predictions huddle around their target's mean. Log losses near chance do too, but are small."""
+    means, lows = some.mean(axis=0), some.min(axis=0)
+    is_off_zero = (means > 3) & ((lows < 0) | (lows > 0.25 * means))
+    if np.count_nonzero(is_off_zero) < 2:
+        return False
+    spreads = some.std(axis=0)
+    widest = spreads.argmax()
+    is_huddled = (spreads < 0.8 * spreads[widest]) & (np.abs(means - means[widest]) < 0.2 * spreads[widest])
+    return bool(np.count_nonzero(is_off_zero & is_huddled) > 1)
 
 
 def _median_correlation(some: Floats) -> float:

@@ -21,6 +21,15 @@ ROW_IDS = _set(
     " sampleid instanceid questionid obsid recordid example sample instance observation record case item filename"
 )
 UNITS = _set("patient subject participant person user customer client household site hospital school store speaker")
+_KIN = UNITS | _set(
+    "family families session visit clinic centre center classroom village cohort batch plate donor animal author"
+    " annotator rater device video recording conversation dialogue document passage article"
+)
+"""These may as well be a feature, or a model's family."""
+_VARIABLES = _set(
+    "survived churn churned fraud spam clicked converted purchased defaulted diagnosis price saleprice sales demand"
+    " revenue expected age sex gender male female income"
+)
 CLOCK = ("year", "quarter", "month", "week", "day", "hour", "minute")
 RUNS = _set("run runid runname trial trialid")
 """These name the model if nothing else does, and the repeat otherwise."""
@@ -139,7 +148,7 @@ _BARE_WORDS = _VALUES | _QUALIFIERS
 _ASIDES = _WEIGHTS | _set("exposure ipw sw time seconds secs ms latency runtime duration")
 _FAMILIES = _set(
     "tree dt cart rpart stump knn nn neighbor neighbors neighbour neighbours nearest median zero majority dummy naive"
-    " snaive persistence baseline heuristic"
+    " snaive random rand persistence baseline heuristic"
 )
 _NEGATIONS = _set("neg negative minus not reduction")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
@@ -201,6 +210,20 @@ def may_be_weight(name: str) -> bool:
 def may_be_no_model(name: str) -> bool:
     """class_weight and xgb_time may be models, or a weight and a timing."""
     return not _ASIDES.isdisjoint(words(name)) and (may_be_weight(name) or words(name)[-1] in _ASIDES)
+
+
+def may_be_group(name: str) -> bool:
+    return not _KIN.isdisjoint(words(name)[:1] + words(name)[-1:])
+
+
+def is_variable(name: str) -> bool:
+    """Whether it names something in the data, as churn and is_fraud do."""
+    return key(name) in _VARIABLES or (len(words(name)) > 1 and words(name)[0] in ("is", "has"))
+
+
+def is_unsure(name: str) -> bool:
+    """Whether it names a weight or a timing as a rule, and a model now and then."""
+    return key(name) in ("w", "time", "times", "duration", "runtime", "latency", "elapsed")
 
 
 def is_model_family(name: str) -> bool:

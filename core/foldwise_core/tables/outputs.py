@@ -202,4 +202,6 @@ def _wide(
     if not pinned and not labels and options.loss != "given" and senses[None]:
         strays.check_strays(roles, found, target, options)
     models = None if len(found) == 1 and table.one_model else found
+    if models and not pinned and not labels:
+        strays.check_left_out(roles, found, options)
     return Outputs(models, [] if labels else found, labels=labels, target=target)

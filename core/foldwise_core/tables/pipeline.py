@@ -11,6 +11,7 @@ from foldwise_core.losses import MEASURES
 from foldwise_core.options import METRICS, Loss, Options
 from foldwise_core.results import Reading
 from foldwise_core.tables import columns, scoring, summaries
+from foldwise_core.tables.clusters import check_ungrouped
 from foldwise_core.tables.columns import coded, combined
 from foldwise_core.tables.design import Rows
 from foldwise_core.tables.direction import direction
@@ -53,6 +54,8 @@ def evidence_of(sheets: Sequence[Sheet], options: Options, budget: Budget) -> tu
     segments = None if segments is None else columns.labelled(segments)
     if sheets[0].outputs.target is not None and key.rows is not None:
         rows.of("target")  # refuses rows that were paired wrongly
+    if groups is None and times is None:
+        check_ungrouped(rows, values, options)
     reading = Reading(
         layout="per_model" if len(sheets) > 1 else "wide" if lines.casts[0].of_line is None else "long",
         rows=len(values),

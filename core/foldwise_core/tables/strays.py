@@ -10,26 +10,30 @@ from foldwise_core.evidence import Floats, Mask
 from foldwise_core.options import Options
 from foldwise_core.tables import columns, names
 from foldwise_core.tables.classes import Target
-from foldwise_core.tables.roles import Roles, is_counter
-from foldwise_core.tables.table import Table, listed, quoted
+from foldwise_core.tables.columns import Labels
+from foldwise_core.tables.roles import OPTIONS, Roles, asked, is_counter, present
+from foldwise_core.tables.table import Role, Table, listed, quoted
 
 _INTERVAL = re.compile(
     r"(.+?)(?:([-_. ](?:lo|hi)[-_. ]?\d[\d.]*)|[-_. ](?:lower|upper|lwr|upr|lo|hi|(std|sd))(?:[-_. ]?[\d.]+)?)", re.I
 )
 _FEATURE = re.compile(r"(x|feat|feature)[ _.]?\d+", re.I)
+_MEANT: dict[Role, str] = {"weight": "a weight", "time": "a time", "ignored": "a timing"}
 _DERIVED = {"mean", "average", "avg", "total", "sum", "diff", "difference", "delta", "min", "max", "best"}
 
 
 def without_intervals(table: Table, found: Sequence[str]) -> list[str]:
-    """Naive-lo-90 and yhat_upper are no models. ridge_std is one if it stays close to ridge."""
+    """Naive-lo-90 is no model. ridge_lo is one if it crosses ridge, and ridge_std if it stays close to it."""
 
     def is_interval(name: str) -> bool:
         match = _INTERVAL.fullmatch(name[:200])
         if not match or not (match[2] or match[1] in table.columns):
             return False
-        if not match[3]:
+        if match[2]:
             return True
         own, other = table.sample([name, match[1]]).T
+        if not match[3]:
+            return bool(min(np.mean(own < other), np.mean(own > other)) < 0.1)
         return not np.nanmedian(np.abs(own - other)) < 0.25 * np.nanstd(other)
 
     return [name for name in found if not is_interval(name)]
@@ -79,10 +83,13 @@ def check_strays(roles: Roles, found: Sequence[str], target: Target | None, opti
         )
     whole = _whole(table, found)
     is_feature = np.array([bool(_FEATURE.fullmatch(name)) for name in found])
+    is_variable = np.array(list(map(names.is_variable, found)))
     doubts = {
         "is named like a weight or a timing": _named_like_no_model(found, some),
         "is named like a feature": is_feature & ~is_feature.all(),
+        "is named like a target or a feature": is_variable & ~is_variable.all(),
         "lies far from the other columns": _far_losses(some) if truth is None else _far_predictions(some, truth),
+        "would win, but is unlike the other columns": _unlike_losses(some) & (target is None),
     }
     if whole:
         odd = _odd_wholes(table.sample(whole), len(found), target, options)
@@ -105,6 +112,35 @@ def check_strays(roles: Roles, found: Sequence[str], target: Target | None, opti
             option="ignore_columns" if strays[1:] else _likely_option(table, strays[0], others, target),
             choices=strays[:100],
         )
+
+
+def check_left_out(roles: Roles, found: Sequence[str], options: Options) -> None:
+    """Ask about a `W` or a `time` that was given a role by its name, but has a model's values."""
+    table = roles.table
+    for role, meant in _MEANT.items():
+        for name in filter(names.is_unsure, roles[role]):
+            if name in table.fixed or name in present(table, asked(options, OPTIONS[role])):
+                continue
+            numeric = [each for each in (name, *found[:30], *roles["target"]) if not isinstance(table[each], Labels)]
+            if numeric[:1] == [name] and numeric[1:] and _first_is_like_another(table.sample(numeric)):
+                raise InputError(
+                    f"{quoted(name)} is named like {meant}, but its values are like the models'. If it is a model, "
+                    f"name them all with model_columns; if not, pass {OPTIONS[role]}={name}.",
+                    code="odd_column",
+                    option="model_columns",
+                    choices=[each for each in table.columns if each == name or each in found][:100],
+                )
+
+
+def _first_is_like_another(some: Floats) -> bool:
+    """Whether it has another column's quantiles, or rises with one and has its mean or reaches as low."""
+    own, others = some[:, 0], some[:, 1:]
+    if np.mean(np.diff(own) < 0) < 0.1:  # it is in order, as times are
+        return False
+    gaps, spreads = np.sort(own)[:, None] - np.sort(others, axis=0), np.abs(others - others.mean(axis=0)).mean(axis=0)
+    is_level = (np.abs(gaps.mean(axis=0)) < 0.6 * spreads) | (np.abs(gaps[0]) < 0.25 * spreads)
+    is_related = correlations(others, own) > max(0.3, 3 / np.sqrt(len(own)))
+    return bool(((np.abs(gaps).mean(axis=0) < 0.2 * spreads) | (is_related & is_level)).any())
 
 
 def correlations(some: Floats, other: Floats) -> Floats:
@@ -138,6 +174,23 @@ def _far_losses(some: Floats) -> Mask:
     sizes = np.abs(some)
     usual = np.sort(sizes.mean(axis=0))[(some.shape[1] - 1) // 2]
     return np.asarray(sizes.min(axis=0) > 1000 * max(usual, 1))
+
+
+def _unlike_losses(some: Floats) -> Mask:
+    """The lowest column, if it is level and unrelated where the others have long tails."""
+    means, flags = some.mean(axis=0), np.zeros(some.shape[1], bool)
+    lowest = int(means.argmin())
+    if len(some) >= 40 and some.shape[1] > 2 and _skewness(some[:, lowest]) < 0.4:
+        others = np.delete(some[:, :30], lowest, axis=1) if lowest < 30 else some[:, :30]
+        is_apart = np.abs(correlations(others, some[:, lowest])).max() < 3 / np.sqrt(len(some))
+        flags[lowest] = is_apart and all(_skewness(each) > 0.7 for each in others.T)
+    return flags
+
+
+def _skewness(values: Floats) -> float:
+    centred = values - values.mean()
+    squares = centred * centred
+    return float(squares @ centred * np.sqrt(len(values)) / squares.sum() ** 1.5)
 
 
 def _far_predictions(some: Floats, truth: Floats) -> Mask:
@@ -176,6 +229,8 @@ def _odd_wholes(some: Floats, models: int, target: Target | None, options: Optio
 def _likely_option(table: Table, name: str, others: Sequence[str], target: Target | None) -> str:
     if names.may_be_no_model(name):
         return "weight_column" if names.may_be_weight(name) else "ignore_columns"
+    if names.is_variable(name):
+        return "ignore_columns" if target else "target_column"
     if not target and others:
         own = table.sample([name])[:, 0]
         if (np.abs(correlations(table.sample(others), own)) > min(0.3, 3 / np.sqrt(len(own)))).any():

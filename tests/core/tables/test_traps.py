@@ -225,7 +225,28 @@ def test_a_column_that_chose_the_rows_is_no_model():
 
 SALES = 10 * LOSSES[:, 0]
 SHRUNK = 0.6 * SALES[:, None] + 4 + 0.1 * (PREDICTED - Y[:, None])
+OWN = np.random.default_rng(4)
+ALIKE = LOSSES[:, :1] * OWN.uniform(0.7, 1.5, (N, 2))
+RARE = (CALLED * (ROWS % 3 == 0)[:, None], BINARY * (ROWS % 3 == 0))
+WEAK, LEVEL = SALES.mean() + OWN.normal(size=(N, 2)), OWN.random(N)
+CLUSTERED = LOSSES + OWN.exponential(2, (N // 4, 2))[ROWS // 4]
+HOMES = np.array([f"h{row // 4}" for row in ROWS])
 QUESTIONS = {
+    **{
+        f"a model named {name}": (wide(**{name: own}), "model_columns", [name, "a", "b"], np.c_[own, LOSSES])
+        for name, own in [("W", ALIKE[:, 0]), ("time", ALIKE[:, 1]), ("Duration", LOSSES[ORDER, 0])]
+    },
+    "predictions named w": (
+        {"y": Y, "w": PREDICTED[:, 0], "v": PREDICTED[:, 1]},
+        "model_columns",
+        ["w", "v"],
+        SQUARED,
+    ),
+    "residuals": (wide(PREDICTED - Y[:, None]), "loss", "given", PREDICTED - Y[:, None]),
+    "rare classes": (wide(RARE[0], is_late=RARE[1]), "target_column", "is_late", RARE[0] != RARE[1][:, None]),
+    "weak predictions": (wide(WEAK, units=SALES), "target_column", "units", (WEAK - SALES[:, None]) ** 2),
+    "a feature that would win": (wide(share=LEVEL), "ignore_columns", "share", LOSSES),
+    "a feature by its name": (wide(CHANCES, y=BINARY, male=ROWS % 2), "ignore_columns", "male", LOGS),
     "an unnamed fold": (wide(block=FOLDS), "fold_column", "block", LOSSES),
     "an unnamed fold among labels": (wide(CALLED, y=BINARY, block=FOLDS), "fold_column", "block", WRONG),
     "an unnamed weight": (wide(class_weight=WEIGHTS), "weight_column", "class_weight", LOSSES),
@@ -259,6 +280,85 @@ def test_a_question_is_settled_by_its_option(name):
     assert raised.value.option == option
     assert set(np.atleast_1d(choice)) <= set(raised.value.choices)
     check(read(given, **{option: choice}), expected)
+
+
+@pytest.mark.parametrize(("name", "option"), [("W", "weight_column"), ("time", "ignore_columns")])
+def test_a_weight_or_a_timing_like_the_models_is_taken_at_the_users_word(name, option):
+    evidence = read(wide(**{name: ALIKE[:, 0]}), **{option: name})
+    check(evidence, LOSSES)
+    assert (evidence.weights is not None) == (name == "W")
+
+
+@pytest.mark.parametrize("name", ["w", "time", "latency"])
+def test_a_weight_or_a_timing_unlike_the_models_raises_no_question(name):
+    check(read(wide(**{name: WEIGHTS})), LOSSES)
+
+
+def test_a_bound_is_a_model_if_it_crosses_its_centre():
+    assert read(wide(a_lo=ALIKE[:, 0], b_lo=LOSSES[:, 1] / 2)).models == ("a_lo", "a", "b")
+
+
+def test_differences_from_a_baseline_are_no_residuals():
+    differences = LOSSES - LOSSES[::-1]
+    check(read(wide(differences, base=0.0)), np.c_[np.zeros(N), differences])
+
+
+@pytest.mark.parametrize(
+    ("given", "name", "count"),
+    [
+        (wide(family=HOMES), "family", 30),
+        (long(id=ROWS, Session=ROWS // 4), "Session", 30),
+        (wide(CLUSTERED, prompt=HOMES), "prompt", 30),
+        (per_model(lambda at: {"id": ROWS, "farm": HOMES, "loss": CLUSTERED[:, at]}), "farm", 30),
+        (wide(LOSSES + np.c_[ROWS // 20, 0 * ROWS], clinic=HOMES[ROWS // 20 * 4]), "clinic", 6),
+    ],
+)
+def test_a_column_that_may_hold_groups_is_a_question(given, name, count):
+    with pytest.raises(InputError) as raised:
+        read(given)
+    assert (raised.value.option, raised.value.choices) == ("group_column", [name])
+    assert read(given, group_column=name).reading.groups == count
+    assert read(given, ignore_columns=name).groups is None
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        wide(city=HOMES),
+        wide(LOSSES + np.c_[ROWS // 20, 0 * ROWS], country=HOMES[ROWS // 20 * 4]),
+        long(id=ROWS).assign(family=np.repeat(["linear", "trees"], N)),
+    ],
+)
+def test_other_unused_columns_are_no_groups(given):
+    assert read(given).groups is None
+
+
+AMOUNTS = (900 + 1000 * LOSSES).round()
+
+
+def amounts(values, separator, sign):
+    lines = [separator.join(f"{each:,.0f}".replace(",", sign) for each in row) for row in values]
+    return Upload("", "\n".join([f"a{separator}b", *lines]).encode())
+
+
+@pytest.mark.parametrize("separator", ";\t|")
+@pytest.mark.parametrize("sign", ",.")
+def test_numbers_under_a_thousand_show_what_groups_the_others(separator, sign):
+    check(read(amounts(AMOUNTS, separator, sign)), AMOUNTS)
+
+
+@pytest.mark.parametrize(("separator", "sign"), [("\t", ","), (";", ".")])
+def test_numbers_that_are_all_like_1_234_are_refused_unless_a_later_one_decides(separator, sign):
+    given = amounts(AMOUNTS + 100, separator, sign)
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(given)
+    decided = Upload("", given.content + f"\n0{sign}500{separator}1{sign}500".encode())
+    check(read(decided), np.r_[AMOUNTS + 100, [[500, 1500]]] / 1000)
+
+
+@pytest.mark.parametrize(("separator", "sign"), [("\t", "."), (",", "."), (";", ",")])
+def test_three_decimals_with_the_separators_usual_mark_are_decimals(separator, sign):
+    check(read(amounts(AMOUNTS + 100, separator, sign)), (AMOUNTS + 100) / 1000)
 
 
 SHUFFLED = per_model(lambda at: {"pred": PREDICTED[:, at]}, index=True)
