@@ -63,7 +63,7 @@ def service(mode: str, hosts: int = 1, **variables: str) -> Iterator[Server]:
             for _ in range(hosts):
                 running.enter_context(stack.worker(**variables)).wait_for_workers()
         api.http.headers.update(bearer("ann-key"))
-        yield api.wait_for_shortcut()
+        yield api
 
 
 def round_trip(caller: Caller, array: Any, name: str) -> list[str]:

@@ -33,4 +33,4 @@ def service(request, tmp_path_factory):
             api = running.enter_context(stack.api(**env))
         api.worker_host = host.wait_for_workers()
         api.http.headers.update(bearer("ann-key"))
-        yield api.wait_for_shortcut()
+        yield api

@@ -129,10 +129,6 @@ class Server(Foldwise):
         env = environment(**{"data_dir": self.data_dir, **settings}) | (env or {})
         super().__init__(command or [*FOLDWISE, "serve", "--port", port], folder / f"serve-{port}.log", env)
 
-    def wait_for_shortcut(self):
-        until(lambda: "shortcut_ready" in self.output(), 180, "the API's engine")
-        return self
-
     def ready(self):
         with suppress(httpx.TransportError):
             return self.http.get("/healthz").is_success

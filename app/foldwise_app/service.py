@@ -56,8 +56,7 @@ class JobService:
         self.store.database.migrate()
         self._queue.start()
         self._sweeper.start()
-        tasks.prepare("comparison", [_FIRST_TABLE], {})  # So that no request pays for loading the reader.
-        self._shortcut.start()
+        tasks.run(tasks.prepare("comparison", [_FIRST_TABLE], {}))  # So that no request pays for what it loads.
 
     def drain(self) -> None:
         """Let the running jobs end, then answer all who still wait."""

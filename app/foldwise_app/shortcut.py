@@ -3,14 +3,12 @@
 Nothing is stored until the job has succeeded. If it has not, for any reason, it is queued like any other.
 """
 
-import gc
 import threading
 import time
 from typing import Any
 
 from foldwise_core import engine, tasks
 from foldwise_workers import lifecycle
-from foldwise_workers.logs import log
 from foldwise_workers.settings import Settings
 
 _HANDOVER = 0.01
@@ -25,22 +23,10 @@ class Shortcut:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._turn = threading.Lock()
-        self._warm = False
-
-    def start(self) -> None:
-        """Workers take every job meanwhile, since a first start compiles the kernels."""
-        threading.Thread(target=self._warm_up, daemon=True).start()
-
-    def _warm_up(self) -> None:
-        if self._settings.shortcut_seconds:
-            engine.warm_up()
-            gc.freeze()  # Or full collections would walk all that numba has loaded.
-        self._warm = True
-        log.info("shortcut_ready")
 
     def allowance(self, wait: float) -> float:
         """The seconds that may go to a job whose sender waits this long."""
-        return min(wait, self._settings.shortcut_seconds) if self._warm else 0
+        return min(wait, self._settings.shortcut_seconds)
 
     def outcome(self, task: tasks.Task, wait: float) -> dict[str, Any]:
         """The job's success and the `seconds` that it took, or nothing if a worker should have it."""
@@ -63,6 +49,10 @@ class Shortcut:
 
 
 def _expected_seconds(task: tasks.Task) -> float:
-    """Each cell and each pair of models has a cost of its own, besides the matrix products."""
-    rows, models = task.evidence.values.shape
-    return float(task.work + 100 * rows * models + 5000 * models**2) / _RATE
+    """Besides the matrix products, each cell, each pair of models and each segment has a cost of its own."""
+    evidence = task.evidence
+    pairs = len(evidence.models) ** 2
+    # Sorting and long-run variances are slow, and cannot be stopped midway.
+    per_cell = 100 if evidence.positives is None and evidence.times is None else 1000
+    segments = len(evidence.segment_names) * (2e7 + 15_000 * pairs)
+    return (task.work + per_cell * evidence.values.size + 5000 * pairs + segments) / _RATE

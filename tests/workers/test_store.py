@@ -32,11 +32,8 @@ def idle_queue(store):
 
 
 def add(store, content=SMALL, wait=0, **given):
-    shortcut = Shortcut(store.settings)
-    if wait:
-        shortcut._warm_up()
     submission = Submission("ann", "comparison", [Upload("", content)], given, wait=wait)
-    return accept(submission, store, idle_queue(store), shortcut).id
+    return accept(submission, store, idle_queue(store), Shortcut(store.settings)).id
 
 
 def change(store, statement):
@@ -247,7 +244,14 @@ def test_a_job_that_the_api_cannot_finish_goes_to_a_worker_with_no_attempt_count
 
 
 @pytest.mark.parametrize(
-    ("content", "allowed", "wait"), [(npy(losses(10, 1000)), 0.5, 60), (SMALL, 0, 60), (SMALL, 0.5, 1e-9)], ids=range(3)
+    ("content", "allowed", "wait"),
+    [
+        (npy(losses(10, 1000)), 0.5, 60),
+        (json.dumps({"losses": losses(4000).tolist(), "segments": list(range(400)) * 10}).encode(), 0.5, 60),
+        (SMALL, 0, 60),
+        (SMALL, 0.5, 1e-9),
+    ],
+    ids=["wide", "segments", "switched off", "short wait"],
 )
 def test_the_api_does_not_start_a_job_that_would_take_too_long(store, monkeypatch, content, allowed, wait):
     store.settings.shortcut_seconds = allowed
@@ -261,7 +265,7 @@ def test_the_api_computes_one_job_at_a_time(store, monkeypatch):
         return run(task)
 
     store.settings.shortcut_seconds = 60
-    (shortcut := Shortcut(store.settings))._warm_up()
+    shortcut = Shortcut(store.settings)
     monkeypatch.setattr(tasks, "run", run_with_another)
     assert shortcut.outcome(tasks.prepare("comparison", [Upload("", SMALL)], {}), 60)
 
