@@ -92,7 +92,7 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
     rows_needed = None
     if len(order) > 1 and in_set[order[1]]:
         top_two = Pairs(design, only(order[1]), only(order[0]))
-        reach = method.slack(top_two, simulation.criticals[order[1]])
+        reach = method.slack(top_two)(simulation.criticals[order[1]])
         rows_needed = decisions.rows_needed(design.rows, reach.item(), top_two.gaps.item())
     kept = [names[r] for r in order if models[r]["in_set"]]
     return Analysis(names[order[0]], kept, critical, models, rows_needed, gate)

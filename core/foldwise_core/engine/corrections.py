@@ -4,7 +4,9 @@ The printed equations are asymptotic. The calibration mends what makes them miss
 models, skew, few rows, few disagreements, and rates that rest on few trials. docs/method.md states it.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from statistics import median
 
 import numpy as np
@@ -50,12 +52,13 @@ class Printed:
         scores: Floats = self.ratios(pairs).max(axis=1)
         return scores
 
-    def slack(self, pairs: Pairs, critical: Floats | float) -> Floats:
-        """How far below its estimate each true gap may lie, at a normal critical value."""
-        return self.errors(pairs) * critical
+    def slack(self, pairs: Pairs) -> Callable[[Floats | float], Floats]:
+        """From a normal critical value to how far below its estimate each true gap may lie."""
+        return partial(np.multiply, self.errors(pairs))
 
-    def surely_worse(self, pairs: Pairs, critical: float) -> Mask:
-        return pairs.gaps > self.slack(pairs, critical)
+    def surely_worse(self, pairs: Pairs, slack: Floats, critical: float) -> Mask:
+        """Which gaps are surely positive, given their slack at this critical value."""
+        return pairs.gaps > slack
 
     def regret_criticals(self, criticals: Floats) -> Floats:
         """The critical values for regret bounds, from those of the set."""
@@ -108,19 +111,23 @@ class Calibrated(Printed):
         first = largest(np.arange(ratios.shape[1]) == ratios.argmax(axis=1)[:, None])
         return np.maximum(first, largest(ratios > student(first, dof)[:, None]))
 
-    def slack(self, pairs: Pairs, critical: Floats | float) -> Floats:
-        design = self.design
-        quantile = student(critical, design.dof)
-        slack: Floats = self.errors(pairs) * np.fmax(quantile, hall_inverse(quantile, pooled_skews(pairs)))
-        if design.trials is None:
-            return slack
-        trials = np.maximum(*pairs.both(design.trials))
-        if design.metric not in RANKING_METRICS:  # rows that never disagreed yet may do so
-            slack = np.maximum(slack, critical**2 / (trials + critical**2))
-        return np.where(trials < np.inf, np.minimum(slack, pairs.gaps + 1), slack)
+    def slack(self, pairs: Pairs) -> Callable[[Floats | float], Floats]:
+        design, errors, skews = self.design, self.errors(pairs), pooled_skews(pairs)
 
-    def surely_worse(self, pairs: Pairs, critical: float) -> Mask:
-        worse = super().surely_worse(pairs, critical)
+        def at(critical: Floats | float) -> Floats:
+            quantile = student(critical, design.dof)
+            slack: Floats = errors * np.fmax(quantile, hall_inverse(quantile, skews))
+            if design.trials is None:
+                return slack
+            trials = np.maximum(*pairs.both(design.trials))
+            if design.metric not in RANKING_METRICS:  # rows that never disagreed yet may do so
+                slack = np.maximum(slack, critical**2 / (trials + critical**2))
+            return np.where(trials < np.inf, np.minimum(slack, pairs.gaps + 1), slack)
+
+        return at
+
+    def surely_worse(self, pairs: Pairs, slack: Floats, critical: float) -> Mask:
+        worse = super().surely_worse(pairs, slack, critical)
         if self.design.errors_shared is not None:
             leads, disagreements = _disagreements(pairs)
             # The sign test's score is at least (lead - 2) / sqrt(disagreements) (Zubkov and Serov).

@@ -30,11 +30,12 @@ def standings(method: Printed, simulation: Simulation, could_be_best: Mask) -> S
     criticals = method.regret_criticals(simulation.criticals)
 
     def of_strip(pairs: Pairs) -> tuple[Floats, Array, Array]:
-        worse, leaders = method.surely_worse(pairs, simulation.all_pairs), could_be_best[pairs.models]
+        slack, leaders = method.slack(pairs), could_be_best[pairs.models]
+        worse = method.surely_worse(pairs, slack(simulation.all_pairs), simulation.all_pairs)
         regrets = np.zeros(len(could_be_best))
-        if leaders.any():
-            behind = method.slack(pairs, criticals[pairs.models, None]) - pairs.gaps
-            np.fill_diagonal(behind[:, pairs.models], 0)
+        if np.count_nonzero(leaders):
+            behind = slack(criticals[pairs.models, None]) - pairs.gaps
+            behind.flat[pairs.models.start :: len(could_be_best) + 1] = 0  # each model against itself
             regrets = behind[leaders].max(axis=0)
         return regrets, worse.sum(axis=1), worse.sum(axis=0)
 
@@ -50,8 +51,8 @@ def intervals(method: Printed, pairs: Pairs, critical: float) -> tuple[Floats, F
     """Bounds on each true gap. One excludes zero only if the method is sure of the gap's sign."""
 
     def lower(pairs: Pairs) -> Floats:
-        bounds = pairs.gaps - method.slack(pairs, critical)
-        bounds = np.where(method.surely_worse(pairs, critical), bounds, np.minimum(bounds, 0))
+        slack = method.slack(pairs)(critical)
+        bounds = np.minimum(pairs.gaps - slack, np.where(method.surely_worse(pairs, slack, critical), np.inf, 0))
         return np.asarray(bounds.clip(-LARGEST, LARGEST))
 
     return lower(pairs).ravel(), -lower(pairs.reversed()).ravel()

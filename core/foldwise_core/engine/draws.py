@@ -71,8 +71,7 @@ class Draws:
         factor = self.gaussian.factor
         draw = _remembered_normals if index < self._remembered else _normals
         normals = draw(self.seed, index, (self.tiles, factor.shape[1], TILE))
-        draws = np.matmul(factor, normals, out=kernels.empty_tiles(self.tiles, len(factor), factor))
-        batch = Batch(index, normals, draws)
+        batch = Batch(index, normals, kernels.correlated(factor, normals))
         if index in self._kept:
             self._kept[index] = batch
         return batch

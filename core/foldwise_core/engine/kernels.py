@@ -9,13 +9,36 @@ TILE = 256
 """Draws side by side in memory."""
 BINS, BINS_PER_UNIT = 256, 32
 """Simulated maxima are counted in bins from 0 to 8."""
-SUBJECTS, RIVALS = 256, 128
-"""A block of pairs whose rivals' lanes fit the nearest cache, and whose weights fit the next."""
+ROWS, COLUMNS = 256, 128
+"""A block of a matrix whose columns' lanes fit the nearest cache, and whose entries fit the next."""
 
 
-@kernel("intp, intp, real[:, ::1]")
-def empty_tiles(tiles: int, rows: int, like: Array) -> Array:
-    out: Array = aligned(tiles * rows * TILE, like.dtype).reshape(tiles, rows, TILE)
+@kernel("real[:, ::1], f4[:, :, ::1]")
+def correlated(factor: Array, normals: Array) -> Array:
+    """The factor times the normals. Unlike BLAS this skips the zeros that end each row of a pivoted triangle."""
+    (count, rank), tiles = factor.shape, len(normals)
+    out: Array = aligned(tiles * count * TILE, factor.dtype).reshape(tiles, count, TILE)
+    near, ends, zeros = aligned(COLUMNS * LANES, factor.dtype), np.full(count, rank), np.zeros(LANES, factor.dtype)
+    for r in range(count):
+        while ends[r] and not factor[r, ends[r] - 1]:
+            ends[r] -= 1
+    for first in range(0, count, ROWS):
+        for side in range(0, rank, COLUMNS):
+            for place in range(0, tiles * TILE, LANES):
+                tile, b = divmod(place, TILE)
+                for k in range(min(COLUMNS, rank - side)):
+                    store(near, (k * LANES,), load(normals, (tile, side + k, b)))
+                for r in range(first, min(first + ROWS, count)):
+                    end = min(ends[r], side + COLUMNS)
+                    if side and end <= side:
+                        continue
+                    even, odd = load(out, (tile, r, b)) if side else load(zeros, (0,)), load(zeros, (0,))
+                    for k in range(side, end - 1, 2):  # two sums, so that neither waits for its last addition
+                        even += load(near, ((k - side) * LANES,)) * factor[r, k]
+                        odd += load(near, ((k - side + 1) * LANES,)) * factor[r, k + 1]
+                    if end % 2:
+                        even += load(near, ((end - side - 1) * LANES,)) * factor[r, end - 1]
+                    store(out, (tile, r, b), even + odd)
     return out
 
 
@@ -29,19 +52,19 @@ def lowest_tiles(tiles: int, rows: int) -> Array:
 @kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], f4[:, :, ::1]")
 def raise_maxima(draws: Array, start: int, weights: Array, subjects: Array, slots: Array, out: Array) -> None:
     """M[r] = max over s of (G[r] - G[s]) * weights[r, s], into `out[:, slot]` where that is larger."""
-    rivals = aligned(RIVALS * LANES, draws.dtype)
-    for first in range(0, len(subjects), SUBJECTS):
-        for side in range(0, len(weights), RIVALS):
-            count = min(RIVALS, len(weights) - side)
+    rivals = aligned(COLUMNS * LANES, draws.dtype)
+    for first in range(0, len(subjects), ROWS):
+        for side in range(0, len(weights), COLUMNS):
+            count = min(COLUMNS, len(weights) - side)
             for place in range(0, len(draws) * TILE, LANES):
                 tile, b = divmod(place, TILE)
                 for s in range(count):
                     store(rivals, (s * LANES,), load(draws, (tile, start + side + s, b)))
-                for k in range(first, min(first + SUBJECTS, len(subjects))):
-                    row = weights[subjects[k], side:]
-                    own, top = load(draws, (tile, start + subjects[k], b)), load(out, (tile, slots[k], b))
+                for k in range(first, min(first + ROWS, len(subjects))):
+                    r = subjects[k]
+                    own, top = load(draws, (tile, start + r, b)), load(out, (tile, slots[k], b))
                     for s in range(count):
-                        top = larger(top, (own - load(rivals, (s * LANES,))) * row[s])
+                        top = larger(top, (own - load(rivals, (s * LANES,))) * weights[r, np.uintp(side + s)])
                     store(out, (tile, slots[k], b), top)
 
 
@@ -65,9 +88,9 @@ def count_reaching(maxima: Array, rows: Array, thresholds: Array) -> Array:
     counts = np.zeros(len(rows), np.int64)
     for tile in range(len(maxima)):
         for k in range(len(rows)):
-            row, count = maxima[tile, rows[k]], np.int32(0)
+            r, count = rows[k], np.int32(0)
             for b in range(TILE):
-                count = np.int32(count + np.int32(row[b] >= thresholds[k]))
+                count = np.int32(count + np.int32(maxima[tile, r, b] >= thresholds[k]))
             counts[k] += count
     return counts
 
@@ -77,10 +100,10 @@ def add_histograms(maxima: Array, rows: Array, counts: Array) -> None:
     """Count the draws of each of these rows into its row of `counts`."""
     bins = aligned(TILE, np.uint32)
     for k in range(len(rows)):
+        r = rows[k]
         for tile in range(len(maxima)):
-            row = maxima[tile, rows[k]]
             for b in range(TILE):
-                place = row[b] * np.float32(BINS_PER_UNIT)
+                place = maxima[tile, r, b] * np.float32(BINS_PER_UNIT)
                 bins[b] = np.int32(min(place, np.float32(BINS - 1)) if place > 0 else np.float32(0))
             for b in range(TILE):
                 counts[k, bins[b]] += 1

@@ -96,6 +96,7 @@ def _operator(symbol: Any, instruction: str) -> None:
 
 
 _operator(operator.add, "fadd")
+_operator(operator.iadd, "fadd")
 _operator(operator.sub, "fsub")
 _operator(operator.mul, "fmul")
 

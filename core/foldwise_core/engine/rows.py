@@ -1,5 +1,6 @@
 """The matrix U whose product U'U is the covariance of the estimates. It is made a block at a time."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -98,7 +99,7 @@ class Rows:
     @cached_property
     def scales(self) -> Floats:
         """Powers of two that bring each column near one, so that its cubes neither overflow nor vanish."""
-        return np.asarray(np.ldexp(1.0, -np.frexp(np.maximum(self.magnitudes, 1e-300))[1]))
+        return _inverse_powers(self.magnitudes)
 
     def differences(self, members: Codes, reference: int) -> Self:
         centres = _contrasts(self.centres, members, reference)
@@ -120,6 +121,14 @@ class Rows:
             else:
                 cells = np.ascontiguousarray(values[block, columns])
             yield _centred(cells, strata[block], factors[block], centres, scales)
+
+
+@kernel("f8[::1]")
+def _inverse_powers(magnitudes: Array) -> Array:
+    out = np.empty(len(magnitudes))
+    for j in range(len(magnitudes)):
+        out[j] = math.ldexp(1.0, -math.frexp(max(magnitudes[j], 1e-300))[1])
+    return out
 
 
 @kernel("Array(f8, 2, 'A', readonly=True), intp[::1], intp")

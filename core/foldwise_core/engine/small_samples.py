@@ -9,12 +9,12 @@ from foldwise_core.evidence import Floats
 
 def normal_score(ratios: Floats, dof: float) -> Floats:
     """The normal score with the same tail as Student's t."""
-    return np.asarray(-np.sign(ratios) * special.ndtri(special.stdtr(dof, -np.abs(ratios))))
+    return np.asarray(np.copysign(special.ndtri(special.stdtr(dof, -np.abs(ratios))), ratios))
 
 
 def student(scores: Floats | float, dof: float) -> Floats:
     """The inverse of `normal_score`."""
-    return np.asarray(np.sign(scores) * np.abs(special.stdtrit(dof, special.ndtr(-np.abs(scores)))))
+    return np.asarray(np.copysign(special.stdtrit(dof, special.ndtr(-np.abs(scores))), scores))
 
 
 def hall(ratios: Floats, skews: Array) -> Floats:
