@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from foldwise_core import engine, tables
+from foldwise_core import tasks
 from foldwise_core.evidence import Progress
-from foldwise_core.options import Options
 from foldwise_core.results import Result
 
 
@@ -20,8 +19,4 @@ def compare(data: Any = None, /, *, progress: Progress | None = None, **keywords
     >>> compare(losses).confidence_set
     ['ridge']
     """
-    arrays = {name: keywords.pop(name) for name in tables.ARRAYS if name in keywords}
-    options = Options.parse(keywords)
-    evidence = tables.read_data(data, arrays, options)
-    engine.check(evidence, options)
-    return engine.compare(evidence, options, progress)
+    return tasks.run(tasks.prepare_call("comparison", data, keywords), progress)

@@ -2,10 +2,8 @@
 
 from typing import Any
 
-from foldwise_core import density as densities
-from foldwise_core import engine, stability, tables
+from foldwise_core import tables, tasks
 from foldwise_core.evidence import Progress
-from foldwise_core.options import DensityOptions, Options
 from foldwise_core.results import Result
 
 
@@ -21,9 +19,7 @@ def density(sample: Any, *, progress: Progress | None = None, **options: Any) ->
     >>> round(float(np.trapezoid(result.density.y, result.density.x)), 3)
     1.0
     """
-    given, values = tables.read_sample(tables.as_uploads(sample, {}), options)
-    parsed = DensityOptions.parse(given)
-    return densities.select(densities.evidence_of(values, parsed), parsed, progress)
+    return tasks.run(tasks.prepare("density", tables.as_uploads(sample, {}), options), progress)
 
 
 def check_stability(data: Any = None, /, *, progress: Progress | None = None, **keywords: Any) -> Result:
@@ -33,9 +29,4 @@ def check_stability(data: Any = None, /, *, progress: Progress | None = None, **
     the losses on fold v's rows of the models fitted without folds v and w, which
     `foldwise.sklearn.stability_refits` makes. Each model of the result has `instability` and `stable`.
     """
-    arrays = {name: keywords.pop(name) for name in tables.ARRAYS if name in keywords}
-    options = Options.parse(keywords)
-    evidence = tables.read_data(data, arrays, options)
-    stability.check(evidence, options)
-    engine.check(evidence, options)
-    return stability.assess(evidence, options, progress)
+    return tasks.run(tasks.prepare_call("stability", data, keywords), progress)

@@ -35,7 +35,17 @@ def prepare(kind: Kind, uploads: Sequence[Upload], given: Mapping[str, Any], lim
         asked, sample = tables.read_sample(uploads, given, limits)
         settings = DensityOptions.parse(asked)
         return Task(kind, settings, density.evidence_of(sample, settings, limits))
-    options, evidence = tables.read_uploads(uploads, given, limits)
+    return _checked(kind, *tables.read_uploads(uploads, given, limits), limits)
+
+
+def prepare_call(kind: Kind, data: Any, keywords: dict[str, Any]) -> Task:
+    """The same for a comparison or a stability check in Python, whose keywords are arrays and options."""
+    arrays = {name: keywords.pop(name) for name in tables.ARRAYS if name in keywords}
+    options = Options.parse(keywords)
+    return _checked(kind, options, tables.read_data(data, arrays, options), UNLIMITED)
+
+
+def _checked(kind: Kind, options: Options, evidence: Evidence, limits: Limits) -> Task:
     if kind == "stability":
         stability.check(evidence, options)
     engine.check(evidence, options, limits)

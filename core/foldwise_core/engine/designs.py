@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foldwise_core.engine import metrics, serial, sites
+from foldwise_core.engine.clusters import clusters_of
 from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.gaussian import Gaussian, measure
 from foldwise_core.engine.parallel import spans, stage
-from foldwise_core.engine.products import Moments, moments_of
+from foldwise_core.engine.products import Moments
 from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, add_rows, summarise
 from foldwise_core.evidence import Codes, Evidence, Floats
 from foldwise_core.options import METRICS, Metric, Options
@@ -222,7 +223,7 @@ def _over_time(sums: Floats, magnitudes: Floats) -> tuple[Moments, Gaussian, int
     terms = len(cosines)
     moments, gaussian = measure(Rows.of(cosines, magnitudes))
     with stage(1, 1):
-        third = moments_of(Rows.of(serial.block_sums(sums, terms), magnitudes))
+        third = clusters_of(Rows.of(serial.block_sums(sums, terms), magnitudes), with_gram=False)[0].moments
     slow = Slow(np.hypot.reduce(cosines[:slowest]) * np.sqrt(terms / slowest), slowest) if slowest < terms else None
     return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian, terms, slow
 

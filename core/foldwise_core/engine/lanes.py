@@ -23,13 +23,14 @@ _instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
 class Lanes(types.Type):
     def __init__(self, dtype: Any) -> None:
         self.dtype = dtype
-        super().__init__(f"Lanes({dtype})")  # type: ignore[no-untyped-call]
+        super().__init__(f"Lanes({dtype})")
 
 
 @register_model(Lanes)
 class _Vector(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES))
+        vector = ir.VectorType(manager.lookup(kind.dtype).get_value_type(), LANES)
+        super().__init__(manager, kind, vector)  # type: ignore[no-untyped-call]
 
 
 @numba.njit(inline="always")

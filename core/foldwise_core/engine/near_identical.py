@@ -93,9 +93,9 @@ def own_fitting_errors(design: Design, contenders: Mask) -> Floats:
     if (unit := candidates[steadiest]) == np.inf:
         return np.zeros(len(errors))
     own, apart = errors / unit, Pairs(design, only(steadiest)).errors[0] / unit
-    excess = own * own - 1
-    # The slope of a model's losses on the steadiest's is 1 + (excess - apart^2) / 2.
-    added = np.fmax(0, np.sqrt(excess) * (1 - np.abs(excess - apart * apart) / 2)) * contenders
+    squares = own * own
+    slopes = (squares + 1 - apart * apart) / 2  # in this order a diverged model's rounds to 0, and not to 1
+    added = np.fmax(0, np.sqrt(squares - 1) * (1 - np.abs(slopes - 1))) * contenders
     # The steadier models were fitted too, though there is none below them to show it.
     ranked = np.sort(added[contenders])
     typical = np.minimum(ranked[3 * (len(ranked) - 1) // 4], 2 * own)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.rows import BLOCK_CELLS
 from foldwise_core.evidence import Floats
 
 LAGS = (1, 2, 4, 8, 16)
@@ -14,11 +16,16 @@ def cosine_rows(sums: Floats) -> tuple[Floats, int]:
     """
     from scipy.fft import dct  # slow to import, and only time series need it
 
-    some = sums[:, :: -(-sums.shape[1] // (64 if len(sums) < 4096 else 12))]  # long series need fewer to judge by
+    some = sums.T[:: -(-sums.shape[1] // (64 if len(sums) < 4096 else 12))].copy()  # long series need fewer to judge by
     # Medians, so that one diverged model does not speak for all.
-    differences = some - np.median(some, axis=1, keepdims=True) if some.shape[1] > 1 else some
-    terms = _terms(differences)
-    return dct(sums, axis=0)[1 : terms + 1] / np.sqrt(2 * terms), min(terms, _terms(some))
+    middle = np.sort(some.T.copy())[:, (len(some) - 1) // 2 : len(some) // 2 + 1].mean(axis=1)
+    terms = _terms(some - middle if len(some) > 1 else some)
+
+    def slowest(columns: slice) -> Floats:
+        return np.asarray(dct(sums[:, columns], axis=0)[1 : terms + 1] / np.sqrt(2 * terms))
+
+    cosines = each(slowest, spans(sums.shape[1], max(8, BLOCK_CELLS // len(sums))), cost=300 * sums.size)
+    return np.hstack(list(cosines)), min(terms, _terms(some))
 
 
 def block_sums(sums: Floats, terms: int) -> Floats:
@@ -28,23 +35,23 @@ def block_sums(sums: Floats, terms: int) -> Floats:
 
 
 def _terms(series: Floats) -> int:
-    """How many cosines to use: fewer, the more persistent the series are."""
-    length, rho = len(series), _persistence(series)
+    """How many cosines to use: fewer, the more persistent the series (one in each row) are."""
+    length, rho = series.shape[1], _persistence(series)
     return min(length - 1, int(max(4, min(0.4 * length ** (2 / 3), 0.12 * length * (1 - rho) / np.sqrt(rho)))))
 
 
 def _persistence(series: Floats) -> float:
     """The rate at which the typical autocorrelation decays. Longer lags show a slow drift that noise hides."""
-    series = series[:, np.ptp(series, axis=0) > 0]
+    series = series[np.ptp(series, axis=1) > 0]
     if not series.size:
         return 0.01
-    series = series / np.abs(series).max(axis=0)
-    series -= series.mean(axis=0)
-    series /= np.sqrt((series * series).sum(axis=0) * series.shape[1])
+    series /= np.abs(series).max(axis=1, keepdims=True)
+    series -= series.mean(axis=1, keepdims=True)
+    series /= np.sqrt(np.vecdot(series, series) * len(series))[:, None]
     lags = np.array(LAGS)
-    correlations = np.array([np.einsum("ij,ij", series[lag:], series[:-lag]) for lag in LAGS])
+    correlations = np.array([np.vecdot(series[:, lag:], series[:, :-lag]).sum() for lag in LAGS])
     # Series that vary independently are so many separate looks at each lag.
-    looks = len(series) / ((series.T @ series) ** 2).sum()
+    looks = series.shape[1] / ((series @ series.T) ** 2).sum()
     # Drift shows at every shorter lag too, where a season or chance would not.
     clear = (lags == 1) | np.logical_and.accumulate(correlations > 2 / np.sqrt(looks))
     correlations = correlations.clip(0.01, 0.99)

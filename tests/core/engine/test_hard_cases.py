@@ -140,3 +140,15 @@ def test_the_callers_blas_threads_are_restored():
 
 def blas_threads():
     return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+
+@pytest.mark.parametrize("design", [{}, {"times": np.arange(400)}, {"groups": np.arange(400) % 40}])
+def test_a_skewed_difference_has_the_same_bound_however_small_it_is(design):
+    rng = np.random.default_rng(0)
+    base, difference = rng.exponential(size=400), rng.lognormal(size=400) - 1.6
+
+    def bound(size):
+        losses = {"old": base, "new": base + size * difference}
+        return foldwise.compare(losses, baseline="old", candidate="new", test_set=True, **design).gate.bound / size
+
+    np.testing.assert_allclose([bound(1e-3), bound(1e-6), bound(1e-9)], bound(1), rtol=1e-4)
