@@ -142,7 +142,7 @@ def test_files_can_be_renamed_and_marked_as_the_true_values(visit, server):
 
 @pytest.mark.services
 def test_a_long_job_shows_progress_survives_a_reload_and_can_be_cancelled(visit, server):
-    page, values = visit(server.url), np.random.default_rng(0).normal(size=(30, 1400)).round(3)
+    page, values = visit(server.url), np.random.default_rng(0).gamma(2, size=(30, 1400)).round(3)
     drop(page, "wide.csv", table(",".join(f"net{j}" for j in range(1400)), values))
     page.get_by_text("Method", exact=True).click()
     page.fill("[name=draws]", "1000000")
