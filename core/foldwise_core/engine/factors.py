@@ -15,7 +15,7 @@ from foldwise_core.evidence import Codes, Floats, Mask
 
 NEGLIGIBLE = 3e-7
 """The share of a coordinate's standard deviation that may be left out: about what float32 loses anyway."""
-SAMPLED = 256
+SAMPLED, FEWEST_SAMPLED = 256, 32
 
 
 def unit_factor(sets: list[Rows], varies: Mask, grams: list[Floats] | None) -> Array:
@@ -106,13 +106,14 @@ def _transposed(sets: list[Rows], width: int) -> tuple[Array, Floats]:
 def _projected(sets: list[Rows], width: int) -> tuple[Array, Floats] | None:
     """The same in the basis of a sample of the columns, if that spans them all, as on a smooth grid."""
     count = sets[0].shape[0]
-    if count < 2 * SAMPLED:
+    sampled = min(SAMPLED, count // 2)
+    if sampled < FEWEST_SAMPLED:
         return None
-    sample = np.vstack([block[:, :: width // SAMPLED].copy() for block in _blocks(sets, EVERY, SAMPLED)])
+    sample = np.vstack([block[:, :: width // sampled].copy() for block in _blocks(sets, EVERY, SAMPLED)])
     sample /= np.maximum(np.linalg.norm(sample, axis=0), 1e-300)
     basis, triangle, _ = qr(sample, mode="economic", pivoting=True)
     rank = np.count_nonzero(np.abs(triangle.diagonal()) > NEGLIGIBLE / 100)
-    if not 0 < rank < 0.75 * SAMPLED:
+    if not 0 < rank < 0.75 * sampled:
         return None
     factor, squares = np.zeros((width, rank)), np.zeros(width)
     for span, block in zip(spans(count, SAMPLED), _blocks(sets, EVERY, SAMPLED), strict=True):
