@@ -60,7 +60,7 @@ def test_the_command_prints_the_tables():
 
 
 def test_figure_1_pointwise_intervals_miss_together_where_the_band_holds():
-    lines = figures.curves(figures.simultaneous_coverage, 60, [500])
+    lines = figures.curves(figures.simultaneous_coverage, 240, [500])
     assert lines["Pointwise intervals", "alpha = 0.1"] < lines["Simultaneous band", "alpha = 0.1"] > 0.8
 
 

@@ -16,6 +16,7 @@ from foldwise_core.engine.near_identical import contenders_of
 from foldwise_core.engine.pairs import Pairs, by_strips, only
 from foldwise_core.engine.parallel import stage
 from foldwise_core.engine.simulation import simulate
+from foldwise_core.engine.thinning import thin
 from foldwise_core.options import CommonOptions, Options, margin_in_units
 from foldwise_core.results import Gate
 
@@ -44,6 +45,8 @@ def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alph
     order = design.estimates.argsort(kind="stable").tolist()
     from_best = Pairs(design, rivals=only(order[0]))
     method = Calibrated(design, contenders_of(from_best)) if options.method == "calibrated" else Printed(design)
+    if options.rule in ("difference", "overlap"):
+        thin(design)
     draws = Draws(design.gaussian, draws_for(options, alpha), options.seed)
 
     with stage(0, 0.05):

@@ -9,7 +9,7 @@ TILE = 256
 """Draws side by side in memory."""
 BINS, BINS_PER_UNIT = 256, 32
 """Simulated maxima are counted in bins from 0 to 8."""
-ROWS, COLUMNS = 256, 128
+ROWS, COLUMNS = 128, 128
 """A block of a matrix whose columns' lanes fit the nearest cache, and whose entries fit the next."""
 
 
@@ -49,22 +49,35 @@ def lowest_tiles(tiles: int, rows: int) -> Array:
     return out.reshape(tiles, rows, TILE)
 
 
+@kernel("real[:, ::1], intp[::1]")
+def _columns_in_use(weights: Array, rows: Array) -> Array:
+    used, columns, count = np.zeros(len(weights), np.uint8), np.empty(len(weights), np.uintp), 0
+    for r in rows:
+        for s in range(len(weights)):
+            used[s] |= not np.isnan(weights[r, s])
+    for s in range(len(weights)):
+        columns[count] = s
+        count += used[s]
+    return columns[:count]
+
+
 @kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], f4[:, :, ::1]")
 def raise_maxima(draws: Array, start: int, weights: Array, subjects: Array, slots: Array, out: Array) -> None:
     """M[r] = max over s of (G[r] - G[s]) * weights[r, s], into `out[:, slot]` where that is larger."""
-    rivals = aligned(COLUMNS * LANES, draws.dtype)
+    near = aligned(COLUMNS * LANES, draws.dtype)
     for first in range(0, len(subjects), ROWS):
-        for side in range(0, len(weights), COLUMNS):
-            count = min(COLUMNS, len(weights) - side)
+        rivals = _columns_in_use(weights, subjects[first : first + ROWS])
+        for side in range(0, len(rivals), COLUMNS):
+            count = min(COLUMNS, len(rivals) - side)
             for place in range(0, len(draws) * TILE, LANES):
                 tile, b = divmod(place, TILE)
                 for s in range(count):
-                    store(rivals, (s * LANES,), load(draws, (tile, start + side + s, b)))
+                    store(near, (s * LANES,), load(draws, (tile, start + np.intp(rivals[side + s]), b)))
                 for k in range(first, min(first + ROWS, len(subjects))):
                     r = subjects[k]
                     own, top = load(draws, (tile, start + r, b)), load(out, (tile, slots[k], b))
                     for s in range(count):
-                        top = larger(top, (own - load(rivals, (s * LANES,))) * weights[r, np.uintp(side + s)])
+                        top = larger(top, (own - load(near, (s * LANES,))) * weights[r, rivals[np.uintp(side + s)]])
                     store(out, (tile, slots[k], b), top)
 
 

@@ -8,9 +8,13 @@ import pytest
 from scipy import integrate, stats
 
 import foldwise
+from foldwise_core import tables
 from foldwise_core.engine import factors, gaussian, kernels, products, threads
-from foldwise_core.engine.draws import _normals
+from foldwise_core.engine.designs import design_of
+from foldwise_core.engine.draws import Draws, _normals
 from foldwise_core.engine.rows import Rows
+from foldwise_core.engine.thinning import thin
+from foldwise_core.options import Options
 from tests.core.engine import literal
 from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
 
@@ -218,3 +222,20 @@ def test_the_normals_are_normal_and_independent():
     # Each half comes from the same bits as the other.
     cells = np.histogram2d(*stats.norm.cdf(normals.reshape(2, -1)), bins=20, range=[[0, 1]] * 2)[0]
     assert stats.chisquare(cells.ravel()).pvalue > 0.01
+
+
+@pytest.mark.parametrize("kinks", [False, True], ids=["ridge", "lasso"])
+def test_a_long_path_needs_few_rivals_to_give_the_maxima_over_all(kinks):
+    rng = np.random.default_rng(0)
+    slopes, penalties = rng.normal(size=(20, 1)), np.geomspace(1e-4, 2, 1200)
+    shrinkage = np.clip(slopes, -penalties, penalties) if kinks else slopes / (1 + rng.random((20, 1)) / penalties)
+    losses = (rng.normal(size=(300, 20)) @ shrinkage + rng.normal(size=(300, 1))) ** 2
+    design = design_of(tables.read_data(losses, {}, Options()), Options())
+    families, everyone = design.gaussian.families, np.arange(1200)
+    batch = next(Draws(design.gaussian, 256, 0).map(lambda batch: batch))
+    over_all = batch.maxima(families, everyone)
+    thin(design)
+    lost = over_all - batch.maxima(families, everyone)
+    assert sum(np.isfinite(family.weights).sum() for family in families) < 1200**2 / 3
+    assert lost.mean() < 0.001
+    assert lost.max() < 0.02
