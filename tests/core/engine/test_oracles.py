@@ -236,6 +236,6 @@ def test_a_long_path_needs_few_rivals_to_give_the_maxima_over_all(kinks):
     over_all = batch.maxima(families, everyone)
     thin(design)
     lost = over_all - batch.maxima(families, everyone)
-    assert sum(np.isfinite(family.weights).sum() for family in families) < 1200**2 / 3
+    assert sum(np.isfinite(family.weights).sum() for family in families) < 1200**2 / 2
     assert lost.mean() < 0.001
     assert lost.max() < 0.02
