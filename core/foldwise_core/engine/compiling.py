@@ -1,7 +1,7 @@
 """How the engine's loops are compiled: once, into a cache on disk, to run without the GIL.
 
 numba renews a kernel's cache only when the kernel's own file changes. So a kernel takes what it needs of other
-modules as arguments, and never as constants.
+modules as arguments, and never as constants. `lanes` is the one exception.
 """
 
 from collections.abc import Callable

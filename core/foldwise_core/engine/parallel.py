@@ -9,7 +9,7 @@ from functools import cache
 from typing import TypeVar
 
 import numba
-from threadpoolctl import LibController, ThreadpoolController
+from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from foldwise_core.evidence import Progress
 
@@ -91,7 +91,7 @@ class _SerialBlas:
             if not self._callers:
                 self._before = [(library, library.num_threads) for library in _blas()]
                 for library in _blas():
-                    library.set_num_threads(1)
+                    _set_threads(library, 1)
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
@@ -99,7 +99,14 @@ class _SerialBlas:
             self._callers -= 1
             if not self._callers:
                 for library, count in self._before:
-                    library.set_num_threads(count)
+                    _set_threads(library, count)
+
+
+def _set_threads(library: LibController, count: int) -> None:
+    """threadpoolctl lets one thread claim OpenBLAS and ignores the rest, but our callers come on any thread."""
+    OpenBLASController.clear_controlling_thread(force=True)
+    library.set_num_threads(count)
+    OpenBLASController.clear_controlling_thread()
 
 
 @cache

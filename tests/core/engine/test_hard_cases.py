@@ -1,6 +1,7 @@
 """Inputs that break other tools, and invariants, under every rule and method."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import numpy as np
@@ -136,6 +137,15 @@ def test_the_callers_blas_threads_are_restored():
     with threadpool_limits(2, "blas"):
         foldwise.compare(losses, progress=lambda _: during.append(blas_threads()))
         assert (during[0], blas_threads()) == ({1}, {2})
+
+
+def test_blas_is_serial_whichever_thread_calls():
+    losses, during = correlated_losses(50, 3), []
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as pool:
+        pool.submit(foldwise.compare, losses, progress=lambda _: during.append(blas_threads())).result()
+        assert (during[0], blas_threads()) == ({1}, {2})
+        with threadpool_limits(1, "blas"):
+            assert blas_threads() == {1}
 
 
 def blas_threads():
