@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, zip_longest
+from itertools import chain, filterfalse, islice, zip_longest
 from typing import Any
 
 import numpy as np
@@ -43,7 +43,7 @@ def read_delimited(content: bytes, budget: Budget) -> Table:
         raise InputError("The file is empty. Send one row for each example.", code="empty")
     header = find_header(records)
     body = typical(records[header.start :])
-    mark = _mark(content, [row[:50] for row in records[header.start :]], separator)
+    mark = _mark(content, records, header.start, separator)
     skip = ends[header.start - 1] if header.start else 0
     kinds = {name: _kind(name, index, records[header.start :], body, mark) for index, name in enumerate(header.names)}
     return header.described(_parsed(content, separator, skip, kinds, mark, budget))
@@ -106,16 +106,22 @@ def _fit(lines: Sequence[str], separator: str) -> tuple[bool, int]:
     return True, round(100 * share) - (30 if separator == " " else 0)
 
 
-def _mark(content: bytes, rows: Sequence[Record], separator: str) -> cells.Mark:
-    """The decimal mark. Where 1,234 stands beside 987 and never beside 1,23, its comma groups thousands."""
+def _mark(content: bytes, head: Sequence[Record], start: int, separator: str) -> cells.Mark:
+    """The decimal mark. Where 1,234 stands beside 987 and never beside 1,23, its comma groups thousands.
+
+    Only whole cells count: garch(1,1) and 09:30:00.5 show no mark.
+    """
     usual: cells.Mark = "," if separator == ";" else "."
+    rows = [row[:50] for row in head[start:]]
     if shown := cells.shown_mark(chain.from_iterable(rows)):
         return shown
     found = [[cell for cell in column if _THOUSANDS.fullmatch(cell)] for column in zip_longest(*rows, fillvalue="")]
     doubtful = [cell for column in found for cell in column if cell[-4:-3] in (".", ",")]
     if separator == "," or not doubtful:
         return usual
-    if shown := cells.shown_mark(each[0].decode() for each in re.finditer(rb"\d[\d.,]*\d", content[:BATCH_CELLS])):
+    lines = [line.decode(errors="replace") for line in io.BytesIO(content).readlines(BATCH_CELLS)]
+    later = _records(lines, separator)[0][start:]
+    if shown := cells.shown_mark(filterfalse(_THOUSANDS.fullmatch, chain.from_iterable(later))):
         return shown
     sign = doubtful[0][-4]
     if len(doubtful) >= 10 and any(len({sign in cell for cell in column}) > 1 for column in found):

@@ -73,6 +73,7 @@ _ROLE_OF = {name: role for role, names in _ROLES.items() for name in names}
 _NUMBERS = _set("id ids idx index uuid no nr num number")
 _TAGS = _NUMBERS | _set("name label key code")
 """fold_id, model_name and patient_no take the role of what stands before these."""
+_HANDLES = _TAGS | _set("hash token ref uid title url path file")
 _TAGGED = {
     name + tag: role
     for name, role in _ROLE_OF.items()
@@ -213,7 +214,10 @@ def may_be_no_model(name: str) -> bool:
 
 
 def may_be_group(name: str) -> bool:
-    return not _KIN.isdisjoint(words(name)[:1] + words(name)[-1:])
+    """Whether it names one, as source_document and family_name do. family_size and days_since_visit describe one."""
+    parts = words(name)
+    parts = parts[:-1] if parts and parts[-1] in _HANDLES else parts
+    return 0 < len(parts) <= 2 and parts[-1] in _KIN
 
 
 def is_variable(name: str) -> bool:

@@ -85,7 +85,8 @@ def _extent(sheet: bytes) -> tuple[int, int]:
     references = text.str.extract_all(r"""[[:space:]]r[[:space:]]*=[[:space:]]*["'][A-Za-z]*[0-9]*""").explode()
     letters = references.str.strip_chars_end(string.digits).unique().str.extract("([A-Za-z]*)$").str.to_uppercase()
     digits = references.str.strip_chars_start(f"{string.whitespace}{string.ascii_letters}='\"0").unique()
-    width = max(sum((ord(c) - 64) * 26**i for i, c in enumerate(each[:9][::-1])) for each in letters.fill_null(""))
+    places = (sum((ord(c) - 64) * 26**i for i, c in enumerate(each[:9][::-1])) for each in letters.drop_nulls())
+    width = max(places, default=0)
     height = cast(int | None, digits.str.head(12).cast(pl.Int64, strict=False).max()) or 0
     # A row or a cell without a reference comes next after the one before it.
     if text.str.contains(r"<([[:word:]]+:)?(c|row)([^[:word:] ]| [^r]| r[^=])").item():

@@ -41,6 +41,12 @@ def as_json(orient, **keywords):
     return FRAME.to_json(orient=orient, double_precision=15, **keywords).encode()
 
 
+def with_blank_sheet(file):
+    with pd.ExcelWriter(file, engine="openpyxl") as writer:
+        FRAME.to_excel(writer, index=False)
+        writer.book.create_sheet()
+
+
 FORMATS = {
     "csv": text().encode(),
     "semicolons": text(sep=";", decimal=",").encode("cp1252"),
@@ -54,6 +60,7 @@ FORMATS = {
     "trailing separators": text().replace("\n", ",\n").encode(),
     "gzip": gzip.compress(text().encode()),
     "xlsx": saved(lambda file: FRAME.to_excel(file, startrow=2, startcol=1)),
+    "xlsx with a blank sheet": saved(with_blank_sheet),
     "parquet": saved(FRAME.to_parquet),
     "plain parquet": saved(lambda file: pl.from_pandas(FRAME).write_parquet(file, compression="uncompressed")),
     "feather": saved(FRAME.to_feather),

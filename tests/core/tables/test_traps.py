@@ -307,6 +307,7 @@ def test_differences_from_a_baseline_are_no_residuals():
     ("given", "name", "count"),
     [
         (wide(family=HOMES), "family", 30),
+        (wide(video_url=HOMES), "video_url", 30),
         (long(id=ROWS, Session=ROWS // 4), "Session", 30),
         (wide(CLUSTERED, prompt=HOMES), "prompt", 30),
         (per_model(lambda at: {"id": ROWS, "farm": HOMES, "loss": CLUSTERED[:, at]}), "farm", 30),
@@ -325,6 +326,8 @@ def test_a_column_that_may_hold_groups_is_a_question(given, name, count):
     "given",
     [
         wide(city=HOMES),
+        wide(store_type=HOMES),
+        wide(days_since_visit=HOMES),
         wide(LOSSES + np.c_[ROWS // 20, 0 * ROWS], country=HOMES[ROWS // 20 * 4]),
         long(id=ROWS).assign(family=np.repeat(["linear", "trees"], N)),
     ],
@@ -359,6 +362,14 @@ def test_numbers_that_are_all_like_1_234_are_refused_unless_a_later_one_decides(
 @pytest.mark.parametrize(("separator", "sign"), [("\t", "."), (",", "."), (";", ",")])
 def test_three_decimals_with_the_separators_usual_mark_are_decimals(separator, sign):
     check(read(amounts(AMOUNTS + 100, separator, sign)), (AMOUNTS + 100) / 1000)
+
+
+@pytest.mark.parametrize(("separator", "sign", "text"), [("\t", ".", "garch(1,1)"), (";", ",", "gpt-3.5")])
+def test_digits_inside_a_name_or_a_note_show_no_decimal_mark(separator, sign, text):
+    values = (AMOUNTS + 100) / 1000
+    frame = pd.DataFrame(values, columns=[text, "b"]).assign(note=text)
+    given = frame.to_csv(sep=separator, decimal=sign, float_format="%.3f", index=False)
+    np.testing.assert_allclose(read(Upload("", given.encode())).values, values)
 
 
 SHUFFLED = per_model(lambda at: {"pred": PREDICTED[:, at]}, index=True)
