@@ -7,6 +7,7 @@ import socket
 from pathlib import Path
 
 import uvicorn
+from threadpoolctl import threadpool_limits
 
 from foldwise_app.application import create_app
 from foldwise_app.guard import is_loopback
@@ -54,6 +55,7 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
         service.start()
+        threadpool_limits(1, "blas")  # After one product in the reader, BLAS's idle threads would spin on the cores.
         gc.freeze()  # Or each full collection would pause every request to walk the imported libraries.
         gc.set_threshold(100_000)  # Or a JSON body's rows would be walked again and again as they are parsed.
         print(_greeting(host, listener.getsockname()[1], settings), flush=True)
