@@ -90,22 +90,21 @@ class _SerialBlas:
         with self._lock:
             if not self._callers:
                 self._before = [(library, library.num_threads) for library in _blas()]
-                for library in _blas():
-                    _set_threads(library, 1)
+                _set_threads([(library, 1) for library in _blas()])
             self._callers += 1
 
     def __exit__(self, *_: object) -> None:
         with self._lock:
             self._callers -= 1
             if not self._callers:
-                for library, count in self._before:
-                    _set_threads(library, count)
+                _set_threads(self._before)
 
 
-def _set_threads(library: LibController, count: int) -> None:
+def _set_threads(counts: list[tuple[LibController, int]]) -> None:
     """threadpoolctl lets one thread claim OpenBLAS and ignores the rest, but our callers come on any thread."""
     OpenBLASController.clear_controlling_thread(force=True)
-    library.set_num_threads(count)
+    for library, count in counts:
+        library.set_num_threads(count)
     OpenBLASController.clear_controlling_thread()
 
 

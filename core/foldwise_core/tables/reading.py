@@ -36,7 +36,7 @@ def read_uploads(
     read = [(upload, read_upload(upload, budget)) for upload in uploads]
     tables, body = _tables_and_body(read, budget)
     siblings = {name: value for name, value in body.items() if name not in ARRAYS}
-    for name in siblings.keys() - Options.model_fields.keys():
+    for name in sorted(siblings.keys() - Options.model_fields.keys()):
         raise InputError(
             f"There is no field or option {quoted(name)}.{suggestion(name, [*ARRAYS, *Options.model_fields])}",
             code="unknown_option",
