@@ -13,6 +13,7 @@ from foldwise_app import multipart
 from foldwise_app.buffers import Buffer
 from foldwise_app.problems import RequestError
 from foldwise_core.errors import InputError, LimitError
+from foldwise_core.tables import as_utf8
 from foldwise_core.uploads import Upload
 from foldwise_workers.errors import BusyError
 from foldwise_workers.settings import Settings
@@ -97,7 +98,7 @@ class Intake:
                 options |= _json_options(part.content)
             elif part.filename is None:
                 _check_options_size(len(part.content))
-                fields.append((part.name, multipart.text(part.content)))
+                fields.append((part.name, as_utf8(part.content).decode()))
             else:
                 detail = f"A file came in a part named {part.name[:100]!r}. Name it `file` or `labels`."
                 raise InputError(detail, code="unknown_part")

@@ -10,6 +10,7 @@ from python_multipart.multipart import parse_options_header
 
 from foldwise_app.buffers import Buffer
 from foldwise_core.errors import InputError
+from foldwise_core.tables import as_utf8
 
 
 @dataclass(frozen=True)
@@ -37,14 +38,6 @@ async def parts(content_type: str, chunks: AsyncIterator[bytes], size: int) -> A
         raise _unreadable("cannot be read: it is not laid out as multipart") from None
     if not collector.complete:
         raise _unreadable("is cut short: it lacks its last boundary")
-
-
-def text(sent: bytes) -> str:
-    """Older programs write names in Latin-1."""
-    try:
-        return sent.decode()
-    except UnicodeDecodeError:
-        return sent.decode("latin-1")
 
 
 def _unreadable(why: str) -> InputError:
@@ -82,7 +75,7 @@ class _Collector:
 
     def _end_part(self) -> None:
         disposition = parse_options_header(self._headers.get(b"content-disposition"))[1]
-        said = {key: text(value) for key, value in disposition.items()}
+        said = {key: as_utf8(value).decode() for key, value in disposition.items()}
         if b"name" not in said:
             raise _unreadable("cannot be read: a part has no name in its Content-Disposition")
         model = unquote(self._headers.get(b"foldwise-model", b"")) or None

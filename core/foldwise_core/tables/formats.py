@@ -61,7 +61,7 @@ def _read(content: bytes, budget: Budget) -> Table | Body:
         if re.match(pattern, content):
             raise ValueError(f"it is {what}")
     is_parquet, is_arrow = content[:5] in (b"PAR1\x15", b"PAR1\x00"), content.startswith((b"ARROW1\0", b"\xff" * 4))
-    if not (is_parquet or is_arrow) and _JSON.match(content := _with_line_feeds(_utf8(content))):
+    if not (is_parquet or is_arrow) and _JSON.match(content := _with_line_feeds(as_utf8(content))):
         return read_json(content, budget)
     # Imported here so that arrays and JSON never pay for loading Polars.
     from foldwise_core.tables import columnar, delimited, frames
@@ -83,7 +83,7 @@ def _with_line_feeds(text: bytes) -> bytes:
     return text if b"\n" in text else text.replace(b"\r", b"\n")
 
 
-def _utf8(content: bytes) -> bytes:
+def as_utf8(content: bytes) -> bytes:
     is_wide = b"\0" in content[:4]
     if content.isascii() and not is_wide:  # it is UTF-8 already, and a copy would cost its size again
         return content

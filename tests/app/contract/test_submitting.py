@@ -133,6 +133,15 @@ def test_a_multipart_body_that_is_cut_short_is_not_read_as_a_shorter_file(servic
     problem(service.http.post("/v1/comparisons", content=cut, headers=label), 422, "unreadable")
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "latin-1"])
+def test_file_names_and_fields_keep_their_accents(service, encoding):
+    sent = {"files": {"file": ("NAME.csv", TABLE)}, "data": {"tags": "team=NAME"}}
+    request = service.http.build_request("POST", "/v1/comparisons", **sent)
+    body, label = request.read().replace(b"NAME", "forêt".encode(encoding)), request.headers["content-type"]
+    job = service.http.post("/v1/comparisons?wait=60", content=body, headers={"Content-Type": label}).json()
+    assert (job["inputs"][0]["name"], job["options"]["tags"]) == ("forêt.csv", {"team": "forêt"})
+
+
 def test_wait_in_the_body_is_pointed_to_the_query(service):
     for sent in ({"json": {"losses": losses().tolist(), "wait": 5}}, {"files": {"file": TABLE}, "data": {"wait": 5}}):
         assert "?wait=" in problem(service.http.post("/v1/comparisons", **sent), 422, "unknown_option")["detail"]
