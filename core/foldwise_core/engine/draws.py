@@ -11,7 +11,7 @@ import numpy as np
 from foldwise_core.engine import kernels
 from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.gaussian import Family, Gaussian
-from foldwise_core.engine.kernels import TILE
+from foldwise_core.engine.lanes import TILE
 from foldwise_core.engine.parallel import each
 from foldwise_core.evidence import Codes
 

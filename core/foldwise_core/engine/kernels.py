@@ -1,16 +1,17 @@
-"""The loops over the draws, which lie in arrays of tiles x coordinates x TILE."""
+"""Making the draws, and each model's maximum in them. Both lie in arrays of tiles x coordinates x TILE."""
 
+from typing import Any
+
+import numba
 import numpy as np
 
 from foldwise_core.engine.compiling import Array, kernel
-from foldwise_core.engine.lanes import LANES, aligned, larger, load, store
+from foldwise_core.engine.lanes import LANES, TILE, aligned, any_at_most, larger, load, smaller, store
 
-TILE = 256
-"""Draws side by side in memory."""
-BINS, BINS_PER_UNIT = 256, 32
-"""Simulated maxima are counted in bins from 0 to 8."""
 ROWS, COLUMNS = 128, 128
 """A block of a matrix whose columns' lanes fit the nearest cache, and whose entries fit the next."""
+MANY = 400
+"""Rivals from which it pays to sift them."""
 
 
 @kernel("real[:, ::1], f4[:, :, ::1]")
@@ -51,7 +52,7 @@ def lowest_tiles(tiles: int, rows: int) -> Array:
 
 @kernel("real[:, ::1], intp[::1]")
 def _columns_in_use(weights: Array, rows: Array) -> Array:
-    used, columns, count = np.zeros(len(weights), np.uint8), np.empty(len(weights), np.uintp), 0
+    used, columns, count = np.zeros(len(weights), np.uint8), np.empty(len(weights), np.intp), 0
     for r in rows:
         for s in range(len(weights)):
             used[s] |= not np.isnan(weights[r, s])
@@ -61,96 +62,97 @@ def _columns_in_use(weights: Array, rows: Array) -> Array:
     return columns[:count]
 
 
+@kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], intp[::1], intp, intp, f4[:, :, ::1]")
+def _raise_among(
+    draws: Array,
+    start: int,
+    weights: Array,
+    subjects: Array,
+    slots: Array,
+    rivals: Array,
+    low: int,
+    high: int,
+    out: Array,
+) -> None:
+    """Raise the maxima of the draws from `low` to `high` by these rivals."""
+    near = aligned(COLUMNS * LANES, draws.dtype)
+    for side in range(0, len(rivals), COLUMNS):
+        some = rivals[side : side + COLUMNS]
+        for place in range(low, high, LANES):
+            tile, b = divmod(place, TILE)
+            for s in range(len(some)):
+                store(near, (s * LANES,), load(draws, (tile, start + some[s], b)))
+            for k in range(len(subjects)):
+                r = subjects[k]
+                own, top = load(draws, (tile, start + r, b)), load(out, (tile, slots[k], b))
+                for s in range(len(some)):
+                    top = larger(top, (own - load(near, (s * LANES,))) * weights[r, np.uintp(some[s])])
+                store(out, (tile, slots[k], b), top)
+
+
+@kernel("real[:, ::1], intp[::1]")
+def _error_ranges(weights: Array, rows: Array) -> Array:
+    """For each row, the least and the greatest of its pairs' standard errors."""
+    ranges, ends = np.empty((len(rows), 2), weights.dtype), np.empty((2, LANES), weights.dtype)
+    for k in range(len(rows)):
+        ends[0], ends[1] = 0, np.inf
+        most, least = load(ends, (0, 0)), load(ends, (1, 0))
+        for s in range(0, len(weights), LANES):
+            some = load(weights, (rows[k], min(s, len(weights) - LANES)))
+            most, least = larger(most, some), smaller(least, some)
+        store(ends, (0, 0), most)
+        store(ends, (1, 0), least)
+        ranges[k, 0], ranges[k, 1] = 1 / ends[0].max(), 1 / ends[1].min()
+    return ranges
+
+
+@numba.njit(inline="always")
+def _at_most(bar: Any, g: Array, rivals: Array, b: int) -> Array:
+    """The rivals that are at or below the bar in some lane."""
+    found, count = np.empty(len(rivals), np.intp), 0
+    for s in rivals:
+        found[count] = s
+        count += any_at_most(load(g, (s, b)), bar)
+    return found[:count]
+
+
+@kernel("real[:, ::1], intp")
+def _lowest(g: Array, b: int) -> Array:
+    """The coordinates that are the lowest in some lane."""
+    least = load(g, (0, b))
+    for s in range(len(g)):
+        least = smaller(least, load(g, (s, b)))
+    return _at_most(least, g, np.arange(len(g)), b)
+
+
+@kernel("real[:, ::1], f4[:, ::1], intp[::1], intp[::1], real[:, ::1], intp[::1], intp")
+def _low_enough(g: Array, maxima: Array, subjects: Array, slots: Array, errors: Array, rivals: Array, b: int) -> Array:
+    """The rivals that could raise one of these maxima, at either end of its range of standard errors."""
+    bar = load(g, (0, b)) - np.inf
+    for k in range(len(subjects)):
+        own = load(g, (subjects[k], b))
+        top = own * 0 + load(maxima, (slots[k], b))  # in the draws' precision
+        bar = larger(larger(bar, own - top * errors[k, 0]), own - top * errors[k, 1])
+    return _at_most(bar, g, rivals, b)
+
+
 @kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], f4[:, :, ::1]")
 def raise_maxima(draws: Array, start: int, weights: Array, subjects: Array, slots: Array, out: Array) -> None:
-    """M[r] = max over s of (G[r] - G[s]) * weights[r, s], into `out[:, slot]` where that is larger."""
-    near = aligned(COLUMNS * LANES, draws.dtype)
-    for first in range(0, len(subjects), ROWS):
-        rivals = _columns_in_use(weights, subjects[first : first + ROWS])
-        for side in range(0, len(rivals), COLUMNS):
-            count = min(COLUMNS, len(rivals) - side)
-            for place in range(0, len(draws) * TILE, LANES):
-                tile, b = divmod(place, TILE)
-                for s in range(count):
-                    store(near, (s * LANES,), load(draws, (tile, start + np.intp(rivals[side + s]), b)))
-                for k in range(first, min(first + ROWS, len(subjects))):
-                    r = subjects[k]
-                    own, top = load(draws, (tile, start + r, b)), load(out, (tile, slots[k], b))
-                    for s in range(count):
-                        top = larger(top, (own - load(near, (s * LANES,))) * weights[r, rivals[np.uintp(side + s)]])
-                    store(out, (tile, slots[k], b), top)
+    """M[r] = max over s of (G[r] - G[s]) * weights[r, s], into `out[:, slot]` where that is larger.
 
-
-@kernel("real[:, :, ::1], real[::1], b1")
-def largest(values: Array, scales: Array, absolute: bool) -> Array:
-    """Each draw's largest coordinate, once scaled, as tiles of one row."""
-    out = lowest_tiles(len(values), 1)
-    for tile in range(len(values)):
-        for b in range(0, TILE, LANES):
-            top = load(out, (tile, 0, b))
-            for j in range(len(scales)):
-                scaled = load(values, (tile, j, b)) * scales[j]
-                top = larger(larger(top, scaled), scaled * (-1 if absolute else 1))
-            store(out, (tile, 0, b), top)
-    return out
-
-
-@kernel("f4[:, :, ::1], intp[::1], f4[::1]")
-def count_reaching(maxima: Array, rows: Array, thresholds: Array) -> Array:
-    """How many draws of each of these rows reach its threshold."""
-    counts = np.zeros(len(rows), np.int64)
-    for tile in range(len(maxima)):
-        for k in range(len(rows)):
-            r, count = rows[k], np.int32(0)
-            for b in range(TILE):
-                count = np.int32(count + np.int32(maxima[tile, r, b] >= thresholds[k]))
-            counts[k] += count
-    return counts
-
-
-@kernel("f4[:, :, ::1], intp[::1], i4[:, ::1]")
-def add_histograms(maxima: Array, rows: Array, counts: Array) -> None:
-    """Count the draws of each of these rows into its row of `counts`."""
-    bins = aligned(TILE, np.uint32)
-    for k in range(len(rows)):
-        r = rows[k]
-        for tile in range(len(maxima)):
-            for b in range(TILE):
-                place = maxima[tile, r, b] * np.float32(BINS_PER_UNIT)
-                bins[b] = np.int32(min(place, np.float32(BINS - 1)) if place > 0 else np.float32(0))
-            for b in range(TILE):
-                counts[k, bins[b]] += 1
-
-
-@kernel("i4[:, ::1], f8[::1]")
-def quantiles(counts: Array, levels: Array) -> Array:
-    """For each row of histograms and its level, the value that leaves that share of the draws above it."""
-    found = np.empty(len(levels))
-    for k in range(len(levels)):
-        place, left = BINS - 1, levels[k] * counts[k].sum()
-        while place and counts[k, place] <= left:
-            left -= counts[k, place]
-            place -= 1
-        found[k] = (place + 1 - left / max(counts[k, place], 1)) / BINS_PER_UNIT
-    return found
-
-
-@kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], real[:, ::1], f8[::1], f4[:, :, ::1]")
-def raise_overshoot(
-    draws: Array, start: int, weights: Array, subjects: Array, slots: Array, pulls: Array, limits: Array, out: Array
-) -> None:
-    """Minus how far each draw can move along a subject's pull before one of its leads reaches its limit.
-
-    A slot has two rows of `out`, for moving ahead and back.
+    Where many models are about equally far apart, each draw's lowest comes first. Few others can then matter.
     """
-    for tile in range(len(draws)):
-        for k in range(len(subjects)):
-            r, slot = subjects[k], slots[k]
-            for s in range(len(weights)):
-                slope = (pulls[slot, start + r] - pulls[slot, start + s]) * weights[r, s]
-                if np.isnan(slope):
-                    continue
-                way, pace = 2 * slot + (slope < 0), 1 / max(abs(slope), 1e-20)
-                for b in range(0, TILE, LANES):
-                    lead = (load(draws, (tile, start + r, b)) - load(draws, (tile, start + s, b))) * weights[r, s]
-                    store(out, (tile, way, b), larger(load(out, (tile, way, b)), (lead - limits[slot]) * pace))
+    size, stop = len(draws) * TILE, start + len(weights)
+    for first in range(0, len(subjects), ROWS):
+        some, into = subjects[first : first + ROWS], slots[first : first + ROWS]
+        rivals = _columns_in_use(weights, some)
+        errors = _error_ranges(weights, some if len(rivals) > MANY else some[:0])
+        if not errors[:, 1].sum() < 2 * errors[:, 0].sum():
+            _raise_among(draws, start, weights, some, into, rivals, 0, size, out)
+            continue
+        for place in range(0, size, LANES):
+            tile, b = divmod(place, TILE)
+            g = draws[tile, start:stop]
+            _raise_among(draws, start, weights, some, into, _lowest(g, b), place, place + LANES, out)
+            few = _low_enough(g, out[tile], some, into, errors, rivals, b)
+            _raise_among(draws, start, weights, some, into, few, place, place + LANES, out)

@@ -15,6 +15,8 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic, models, overload, register_model
 
 LANES = 64
+TILE = 256
+"""Draws side by side in memory."""
 INT = ir.IntType(32)
 
 _instruction: Callable[[Callable[..., Any]], Callable[..., Any]] = intrinsic
@@ -103,3 +105,13 @@ _operator(operator.mul, "fmul")
 
 larger = _lanewise(lambda builder, old, new: builder.select(builder.fcmp_ordered(">", new, old), new, old))
 """The processor's own maximum, which keeps its first argument where the second is NaN."""
+smaller = _lanewise(lambda builder, old, new: builder.select(builder.fcmp_ordered("<", new, old), new, old))
+
+
+@_instruction
+def any_at_most(_: Any, left: Any, right: Any) -> Any:
+    def code(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered("<=", *values), ir.IntType(LANES))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(left, right), code

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine import kernels
+from foldwise_core.engine import tallies
 from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.corrections import Printed
 from foldwise_core.engine.draws import Batch, Draws
@@ -29,7 +29,7 @@ def difference(draws: Draws, scores: Floats, simulation: Simulation, alpha: floa
 def overlap(method: Printed, simulation: Simulation, alpha: float) -> Floats:
     """A model's band reaches the lowest upper bound (eq. 7). Its p-value is the least alpha at which it does not."""
     levels = np.union1d(np.geomspace(1 / simulation.band_counts.sum(), 0.1, 200), np.linspace(0.1, 0.998, 450))
-    criticals = kernels.quantiles(np.tile(simulation.band_counts, (len(levels), 1)), levels)
+    criticals = tallies.quantiles(np.tile(simulation.band_counts, (len(levels), 1)), levels)
     criticals = np.where(levels < alpha, np.maximum(criticals, simulation.band), criticals)
     levels, criticals = np.append(levels, alpha), np.append(criticals, simulation.band)
     lower, upper = method.band(criticals[:, None])
@@ -47,7 +47,7 @@ def screened(method: Printed, draws: Draws, scores: Floats, alpha: float) -> Flo
     families, bounds = _only(draws.gaussian.families, kept), Bounds(scores, np.maximum(1, kept.sum(axis=1)))
     subjects = bounds.resolved_by(draws)
     rows, thresholds = np.arange(len(subjects)), scores[subjects].astype(np.float32)
-    counts = draws.map(lambda batch: kernels.count_reaching(batch.maxima(families, subjects), rows, thresholds))
+    counts = draws.map(lambda batch: tallies.count_reaching(batch.maxima(families, subjects), rows, thresholds))
     p_values = bounds.p_values(draws, subjects, sum(counts))
     return np.where(kept.any(axis=1), _settled_maxima(draws, families, scores, p_values, alpha), 1)
 

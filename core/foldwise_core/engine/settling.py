@@ -11,6 +11,7 @@ from foldwise_core.engine import kernels
 from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.engine.draws import Batch, Draws
 from foldwise_core.engine.gaussian import Family
+from foldwise_core.engine.lanes import LANES, TILE, larger, load, store
 from foldwise_core.evidence import Codes, Floats
 
 ROUNDS = 20
@@ -63,12 +64,33 @@ def conditional_tails(draws: Draws, families: list[Family], scores: Floats) -> T
         def tails(batch: Batch) -> Array:
             overshoot = kernels.lowest_tiles(len(batch.draws), 2 * len(subjects))
             for place in places:
-                kernels.raise_overshoot(batch.draws, *place, pulls, limits, overshoot)
+                _raise_overshoot(batch.draws, *place, pulls, limits, overshoot)
             return _chance_of_leaving(overshoot, directions.astype(np.float32, copy=False) @ batch.normals, NORMAL)
 
         return tails
 
     return for_models
+
+
+@kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], real[:, ::1], f8[::1], f4[:, :, ::1]")
+def _raise_overshoot(
+    draws: Array, start: int, weights: Array, subjects: Array, slots: Array, pulls: Array, limits: Array, out: Array
+) -> None:
+    """Minus how far each draw can move along a subject's pull before one of its leads reaches its limit.
+
+    A slot has two rows of `out`, for moving ahead and back.
+    """
+    for tile in range(len(draws)):
+        for k in range(len(subjects)):
+            r, slot = subjects[k], slots[k]
+            for s in range(len(weights)):
+                slope = (pulls[slot, start + r] - pulls[slot, start + s]) * weights[r, s]
+                if np.isnan(slope):
+                    continue
+                way, pace = 2 * slot + (slope < 0), 1 / max(abs(slope), 1e-20)
+                for b in range(0, TILE, LANES):
+                    lead = (load(draws, (tile, start + r, b)) - load(draws, (tile, start + s, b))) * weights[r, s]
+                    store(out, (tile, way, b), larger(load(out, (tile, way, b)), (lead - limits[slot]) * pace))
 
 
 @kernel("f4[:, :, ::1], f4[:, :, ::1], f4[::1]")

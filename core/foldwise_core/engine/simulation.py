@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine import kernels
+from foldwise_core.engine import tallies
 from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.draws import Batch, Draws
-from foldwise_core.engine.kernels import BINS
+from foldwise_core.engine.tallies import BINS
 from foldwise_core.evidence import Codes, Floats
 
 RANK_DRAWS = 50
@@ -63,18 +63,18 @@ def simulate(draws: Draws, scores: Floats, alpha: float, baseline: int | None) -
         maxima = batch.maxima(gaussian.families, everyone if ranked else subjects)
         rows = subjects if ranked else everyone[: len(subjects)]
         counts = np.zeros((3 + len(subjects), BINS), np.int32)
-        kernels.add_histograms(kernels.largest(batch.draws, gaussian.inverse_errors, True), ONE_ROW, counts)
+        tallies.add_histograms(tallies.largest(batch.draws, gaussian.inverse_errors, True), ONE_ROW, counts)
         if ranked:
-            kernels.add_histograms(kernels.largest(maxima, ones, False), ONE_ROW, counts[1:])
+            tallies.add_histograms(tallies.largest(maxima, ones, False), ONE_ROW, counts[1:])
         if baseline is not None:
             farthest = batch.maxima(gaussian.families, np.array([baseline]), both_ways=True)
-            kernels.add_histograms(farthest, ONE_ROW, counts[2:])
-        kernels.add_histograms(maxima, rows, counts[3:])
-        return kernels.count_reaching(maxima, rows, thresholds), counts
+            tallies.add_histograms(farthest, ONE_ROW, counts[2:])
+        tallies.add_histograms(maxima, rows, counts[3:])
+        return tallies.count_reaching(maxima, rows, thresholds), counts
 
-    tallies = draws.map(tally)
-    reached, counts = next(tallies)
-    for more, binned in tallies:
+    batches = draws.map(tally)
+    reached, counts = next(batches)
+    for more, binned in batches:
         reached += more
         counts += binned
 
@@ -84,7 +84,7 @@ def simulate(draws: Draws, scores: Floats, alpha: float, baseline: int | None) -
     # The same bounds hold for quantiles, and for a single term are exact.
     terms = [2 * count, max(2, count * (count - 1)), 2 * rivals, rivals, 2, 1]
     *most, own_most, two_sided, one_sided = (-special.ndtri(alpha / np.array(terms))).tolist()
-    found = kernels.quantiles(counts, levels)
+    found = tallies.quantiles(counts, levels)
     joint = (min(max(each, two_sided), top) for each, top in zip(found[:3].tolist(), most, strict=True))
     criticals = np.full(count, own_most)
     criticals[subjects] = np.minimum(np.maximum(found[3:], one_sided), own_most)

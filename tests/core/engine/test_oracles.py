@@ -239,3 +239,19 @@ def test_a_long_path_needs_few_rivals_to_give_the_maxima_over_all(kinks):
     assert sum(np.isfinite(family.weights).sum() for family in families) < 1200**2 / 2
     assert lost.mean() < 0.001
     assert lost.max() < 0.02
+
+
+@pytest.mark.parametrize("real", ["f4", "f8"])
+@pytest.mark.parametrize("unevenness", [0.03, 0.3])
+def test_sifting_many_rivals_leaves_every_maximum_as_it_was(real, unevenness):
+    rng, count = np.random.default_rng(0), kernels.MANY + 70
+    draws = rng.normal(size=(2, 3 + count, kernels.TILE)).astype(real)
+    weights = rng.uniform(1 - unevenness, 1 + unevenness, (count, count)).astype(real)
+    weights[np.eye(count, dtype=bool) | (rng.random((count, count)) < 0.3)] = np.nan
+    subjects = np.arange(0, count, 2)
+    found = np.full((2, len(subjects), kernels.TILE), -np.inf, "f4")
+    kernels.raise_maxima(draws, 3, weights, subjects, np.arange(len(subjects)), found)
+    g = draws[:, 3:]
+    naive = np.stack([np.nanmax((g[:, [r]] - g) * weights[r, :, None], axis=1) for r in subjects], axis=1)
+    assert naive.min() < 0  # as it is for a draw's lowest model
+    np.testing.assert_array_equal(found, naive.astype("f4"))
