@@ -13,7 +13,7 @@ from foldwise_app.bodies import Intake
 from foldwise_app.problems import RequestError
 from foldwise_app.shortcut import Shortcut
 from foldwise_app.waiting import Waiters
-from foldwise_core import tasks
+from foldwise_core import engine, tasks
 from foldwise_core.errors import FoldwiseError, InputError
 from foldwise_core.uploads import Upload
 from foldwise_workers import lifecycle
@@ -56,7 +56,8 @@ class JobService:
         self.store.database.migrate()
         self._queue.start()
         self._sweeper.start()
-        tasks.run(tasks.prepare("comparison", [_FIRST_TABLE], {}))  # So that no request pays for what it loads.
+        engine.warm_up()
+        tasks.prepare("comparison", [_FIRST_TABLE], {})  # So that no request pays for what the reader loads.
 
     def drain(self) -> None:
         """Let the running jobs end, then answer all who still wait."""

@@ -1,6 +1,7 @@
 """The commands that compute a result, in this process or on a server."""
 
 import gc
+import os
 import sys
 from dataclasses import replace
 from hashlib import sha256
@@ -114,17 +115,19 @@ def _analyse(kind: "Kind", uploads: list[Upload], ctx: typer.Context) -> None:
 def _computed(kind: "Kind", uploads: list[Upload], options: dict[str, Any]) -> "Result":
     from foldwise.cli.terminal import progress_bar
 
+    # The engine has threads of its own. OpenBLAS's would only spin as they start, on the cores that the imports need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Walking the libraries' objects for garbage, as they load and again at exit, takes a sixth of a short run.
     gc.disable()
     try:
         from foldwise_core import tasks
 
         task = tasks.prepare(kind, uploads, options)
+        with progress_bar() as progress:
+            return tasks.run(task, progress)
     finally:
         gc.freeze()
         gc.enable()
-    with progress_bar() as progress:
-        return tasks.run(task, progress)
 
 
 def _finished_job(

@@ -5,7 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
-from foldwise_core.engine.compiling import Array, kernel
+from foldwise_core.engine.compiling import Array, kernel, part
 from foldwise_core.engine.lanes import LANES, TILE, aligned, any_at_most, larger, load, smaller, store
 
 ROWS, COLUMNS = 128, 128
@@ -50,7 +50,7 @@ def lowest_tiles(tiles: int, rows: int) -> Array:
     return out.reshape(tiles, rows, TILE)
 
 
-@kernel("real[:, ::1], intp[::1]")
+@part()
 def _columns_in_use(weights: Array, rows: Array) -> Array:
     used, columns, count = np.zeros(len(weights), np.uint8), np.empty(len(weights), np.intp), 0
     for r in rows:
@@ -62,7 +62,7 @@ def _columns_in_use(weights: Array, rows: Array) -> Array:
     return columns[:count]
 
 
-@kernel("real[:, :, ::1], intp, real[:, ::1], intp[::1], intp[::1], intp[::1], intp, intp, f4[:, :, ::1]")
+@part()
 def _raise_among(
     draws: Array,
     start: int,
@@ -90,7 +90,7 @@ def _raise_among(
                 store(out, (tile, slots[k], b), top)
 
 
-@kernel("real[:, ::1], intp[::1]")
+@part()
 def _error_ranges(weights: Array, rows: Array) -> Array:
     """For each row, the least and the greatest of its pairs' standard errors."""
     ranges, ends = np.empty((len(rows), 2), weights.dtype), np.empty((2, LANES), weights.dtype)
@@ -116,7 +116,7 @@ def _at_most(bar: Any, g: Array, rivals: Array, b: int) -> Array:
     return found[:count]
 
 
-@kernel("real[:, ::1], intp")
+@part()
 def _lowest(g: Array, b: int) -> Array:
     """The coordinates that are the lowest in some lane."""
     least = load(g, (0, b))
@@ -125,7 +125,7 @@ def _lowest(g: Array, b: int) -> Array:
     return _at_most(least, g, np.arange(len(g)), b)
 
 
-@kernel("real[:, ::1], f4[:, ::1], intp[::1], intp[::1], real[:, ::1], intp[::1], intp")
+@part()
 def _low_enough(g: Array, maxima: Array, subjects: Array, slots: Array, errors: Array, rivals: Array, b: int) -> Array:
     """The rivals that could raise one of these maxima, at either end of its range of standard errors."""
     bar = load(g, (0, b)) - np.inf

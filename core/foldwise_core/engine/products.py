@@ -7,7 +7,7 @@ from itertools import combinations, islice
 
 import numpy as np
 
-from foldwise_core.engine.compiling import Array, kernel
+from foldwise_core.engine.compiling import Array, kernel, part
 from foldwise_core.engine.lanes import LANES, aligned
 from foldwise_core.engine.parallel import each, spans
 from foldwise_core.engine.rows import BLOCK_CELLS, ROUNDING, Rows
@@ -63,16 +63,16 @@ def _tiles(rows: Rows, tiles: list[tuple[slice, slice]]) -> Iterator[tuple[slice
     parts, size = row_parts(count, min(width, WIDTH))
 
     def products_of(job: tuple[slice, slice, slice]) -> Floats:
-        left, right, part = job
+        left, right, span = job
         total = np.zeros((2, left.stop - left.start, right.stop - right.start))
-        others = rows.blocks(part, size, right)
-        for x in rows.blocks(part, size, left):
+        others = rows.blocks(span, size, right)
+        for x in rows.blocks(span, size, left):
             y = x if left == right else next(others)
             total[0] += x.T @ y
             _add_cubes(x, y, rows.scales[left], rows.scales[right], x is y, total[1])
         return total
 
-    jobs = [(left, right, part) for left, right in tiles for part in parts]
+    jobs = [(left, right, span) for left, right in tiles for span in parts]
     done = each(products_of, jobs, cost=3 * count * width * (width + 20))
     for left, right in tiles:
         total = next(done)
@@ -81,7 +81,7 @@ def _tiles(rows: Rows, tiles: list[tuple[slice, slice]]) -> Iterator[tuple[slice
         yield left, right, total
 
 
-@kernel("f8[:, ::1]")
+@part()
 def _unit_columns(values: Array) -> tuple[Array, Array, Array]:
     """The columns over their norms, as float32 rows padded with zeros; the norms; and the sums of cubes."""
     count, width = values.shape
@@ -105,7 +105,7 @@ def _unit_columns(values: Array) -> tuple[Array, Array, Array]:
     return units, norms, cubes
 
 
-@kernel("f4[:, ::1], f4[:, ::1], f4[:, ::1], b1", any_order=True)
+@part(any_order=True)
 def _cubed_differences(x: Array, y: Array, ratios: Array, same: bool) -> None:
     """Replace each ratio by the sum of (x[r] - ratio y[s])^3. Eight of y's rows at a time stay in the nearest cache."""
     for side in range(0, len(y), 8):
