@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from foldwise_core.indexing import rows_of_each
 from foldwise_core.results import Reading
 
 Floats = NDArray[np.float64]
@@ -55,9 +56,7 @@ class Evidence:
 
     def segment_rows(self) -> list[Codes]:
         """The rows of each segment."""
-        if self.segments is None:
-            return []
-        return np.split(np.argsort(self.segments, kind="stable"), np.bincount(self.segments).cumsum()[:-1])
+        return [] if self.segments is None else rows_of_each(self.segments)
 
     def take(self, rows: Codes) -> Self:
         """These rows as evidence of their own, in no segments."""

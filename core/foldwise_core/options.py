@@ -14,6 +14,7 @@ Metric = Literal["auc", "average_precision", "f1", "precision", "recall"]
 RowLoss = Literal["given", "squared", "absolute", "log", "brier", "zero_one", "hinge", "pinball", "poisson"]
 Loss = Literal[RowLoss, Metric]
 METRICS: tuple[Metric, ...] = get_args(Metric)
+RANKING_METRICS: tuple[Metric, ...] = ("auc", "average_precision")
 
 
 def _as_list(value: Any) -> Any:

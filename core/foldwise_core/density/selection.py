@@ -7,8 +7,9 @@ from foldwise_core.density.moments import design_of
 from foldwise_core.density.sample import support_of
 from foldwise_core.density.splits import split
 from foldwise_core.engine.comparison import computing, conclude, fingerprint
-from foldwise_core.engine.parallel import each, spans, stage
+from foldwise_core.engine.parallel import each, stage
 from foldwise_core.evidence import Evidence, Floats, Progress
+from foldwise_core.indexing import spans
 from foldwise_core.options import DensityOptions
 from foldwise_core.results import Caution, Curve, Result
 

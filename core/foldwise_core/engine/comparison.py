@@ -10,11 +10,12 @@ from foldwise_core import __version__
 from foldwise_core.engine.analysis import analyse, draws_for
 from foldwise_core.engine.checks import check_rows
 from foldwise_core.engine.designs import ASSUMED_FOLDS, Design, Widening, design_of
-from foldwise_core.engine.parallel import aside, serial_blas, spans, stage
+from foldwise_core.engine.parallel import aside, serial_blas, stage
 from foldwise_core.engine.rows import BLOCK_CELLS
 from foldwise_core.engine.summary import listed, summary
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence, Floats, Progress
+from foldwise_core.indexing import spans
 from foldwise_core.options import CommonOptions, Options
 from foldwise_core.results import Caution, Cheapest, Reading, Result, Segment
 

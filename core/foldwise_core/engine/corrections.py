@@ -15,7 +15,6 @@ from scipy import special
 from foldwise_core.engine import near_identical
 from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.engine.designs import Design
-from foldwise_core.engine.metrics import RANKING_METRICS
 from foldwise_core.engine.pairs import Pairs
 from foldwise_core.engine.small_samples import (
     hall,
@@ -27,6 +26,7 @@ from foldwise_core.engine.small_samples import (
     wilson_side,
 )
 from foldwise_core.evidence import Floats, Mask
+from foldwise_core.options import RANKING_METRICS
 
 HIDDEN_SKEW = 1.5
 """A sample that misleads is one that lacks its tail, and so shows less skew than there is."""

@@ -8,10 +8,11 @@ from foldwise_core.engine import metrics, serial, sites
 from foldwise_core.engine.clusters import clusters_of
 from foldwise_core.engine.compiling import Array
 from foldwise_core.engine.gaussian import Gaussian, measure
-from foldwise_core.engine.parallel import spans, stage
+from foldwise_core.engine.parallel import stage
 from foldwise_core.engine.products import Moments
 from foldwise_core.engine.rows import BLOCK_CELLS, Rows, Summary, add_rows, summarise
 from foldwise_core.evidence import Codes, Evidence, Floats
+from foldwise_core.indexing import spans
 from foldwise_core.options import METRICS, Metric, Options
 
 ASSUMED_FOLDS = 10

@@ -8,10 +8,11 @@ import numpy as np
 from scipy.linalg import lapack, qr
 
 from foldwise_core.engine.compiling import Array, kernel
-from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.parallel import each
 from foldwise_core.engine.products import row_parts
 from foldwise_core.engine.rows import EVERY, Rows
 from foldwise_core.evidence import Codes, Floats, Mask
+from foldwise_core.indexing import spans
 
 NEGLIGIBLE = 3e-7
 """The share of a coordinate's standard deviation that may be left out: about what float32 loses anyway."""

@@ -13,13 +13,13 @@ from functools import partial
 import numpy as np
 
 from foldwise_core.engine import rankings
-from foldwise_core.engine.parallel import each, spans, stage
+from foldwise_core.engine.parallel import each, stage
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Evidence, Floats, Mask
-from foldwise_core.options import Metric
+from foldwise_core.indexing import spans
+from foldwise_core.options import RANKING_METRICS, Metric
 
 FEWEST_OF_A_CLASS = 5
-RANKING_METRICS = ("auc", "average_precision")
 CELLS = 2**15
 """So many values at a time keep all that is worked out from them in the cache."""
 

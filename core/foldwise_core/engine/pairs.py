@@ -8,9 +8,10 @@ import numpy as np
 
 from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.engine.designs import Design
-from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.parallel import each
 from foldwise_core.engine.products import Moments
 from foldwise_core.engine.rows import EVERY, ROUNDING
+from foldwise_core.indexing import spans
 
 Value = TypeVar("Value")
 

@@ -71,13 +71,6 @@ def aside(work: Callable[[], Value], cost: float) -> Callable[[], Value]:
     return started.result
 
 
-def spans(count: int, size: int) -> list[slice]:
-    """0 to `count` in pieces of `size`."""
-    if 0 < count <= (size := max(1, size)):
-        return [slice(0, count)]
-    return [slice(start, min(start + size, count)) for start in range(0, count, size)]
-
-
 class _SerialBlas:
     """BLAS's thread count belongs to the process: the first caller in lowers it, the last one out restores it."""
 

@@ -9,9 +9,10 @@ import numpy as np
 
 from foldwise_core.engine.compiling import Array, kernel, part
 from foldwise_core.engine.lanes import LANES, aligned
-from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.parallel import each
 from foldwise_core.engine.rows import BLOCK_CELLS, ROUNDING, Rows
 from foldwise_core.evidence import Floats
+from foldwise_core.indexing import spans
 
 WIDTH = 512
 """Columns in a tile. Beyond one tile the pairs are kept in float32."""

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise_core.engine.compiling import Array, kernel
 from foldwise_core.evidence import Codes, Floats, Mask
+from foldwise_core.indexing import rows_of_each
 
 Influence = Callable[[Floats], tuple[Floats, Floats]]
 
@@ -44,15 +45,14 @@ def _folds_with_both_classes(folds: Codes | None, positives: Mask) -> list[Codes
     if folds is not None:
         sizes, hits = np.bincount(folds), np.bincount(folds, positives)
         if ((hits > 0) & (hits < sizes)).all():
-            return np.split(np.argsort(folds, kind="stable"), sizes.cumsum()[:-1])
+            return rows_of_each(folds)
     return [np.arange(len(positives))]
 
 
 def _placements(scores: Floats, positives: Mask, weights: Floats) -> Floats:
     """The share of the other class that each row is rightly ordered against; ties count half."""
     places, tallies = _tallies(scores, scores.argsort(), positives, weights)
-    totals = _to_rightly_ordered(tallies)
-    tallies /= totals  # not in the kernel, whose division may be a last digit off: a constant's AUC is exactly half
+    _to_rightly_ordered(tallies)
     return tallies.take(places)
 
 
@@ -78,9 +78,8 @@ def _tallies(scores: Array, order: Array, positives: Array, weights: Array) -> t
 
 
 @kernel("f8[:, :, ::1]")
-def _to_rightly_ordered(tallies: Array) -> Array:
-    """Make each tally the weight of the other class that it is rightly ordered against; return that class's total."""
-    totals = np.empty((len(tallies), 2, 1))
+def _to_rightly_ordered(tallies: Array) -> None:
+    """Make each tally the share of the other class that it is rightly ordered against."""
     for model in range(len(tallies)):
         misses, hits = tallies[model, 0], tallies[model, 1]
         wrong = right = 0.0
@@ -89,9 +88,7 @@ def _to_rightly_ordered(tallies: Array) -> Array:
             misses[place], hits[place] = right + hit / 2, wrong + miss / 2
             wrong, right = wrong + miss, right + hit
         for place in range(len(hits)):
-            hits[place] = wrong - hits[place]
-        totals[model, 0], totals[model, 1] = right, wrong
-    return totals
+            misses[place], hits[place] = misses[place] / right, (wrong - hits[place]) / wrong
 
 
 @kernel("f8[:, :, ::1]")

@@ -9,8 +9,9 @@ from typing import Self
 import numpy as np
 
 from foldwise_core.engine.compiling import Array, kernel
-from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.parallel import each
 from foldwise_core.evidence import Codes, Floats, Mask
+from foldwise_core.indexing import spans
 
 ROUNDING = 8 * np.finfo(float).eps
 """Differences below this share of a column's magnitude are rounding errors."""

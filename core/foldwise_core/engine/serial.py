@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from foldwise_core.engine.parallel import each, spans
+from foldwise_core.engine.parallel import each
 from foldwise_core.engine.rows import BLOCK_CELLS
 from foldwise_core.evidence import Floats
+from foldwise_core.indexing import spans
 
 LAGS = (1, 2, 4, 8, 16)
 

@@ -13,11 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foldwise_core.evidence import Floats, Mask
+from foldwise_core.indexing import spans
 from foldwise_core.tables import cells
 
 Integers = NDArray[np.integer[Any]]
 SAMPLE = 1000
 PIECE = 2**16
+"""Rows few enough that what is worked out from them stays in the cache."""
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,10 @@ class Coded(NamedTuple):
     count: int  # type: ignore[assignment]
 
 
-def pieces(length: int, size: int = PIECE) -> list[slice]:
-    """Runs of rows short enough that what is worked out from them stays in the cache."""
-    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
-
-
 def looked_up(values: NDArray[Any], codes: Integers) -> NDArray[Any]:
     """values[codes], in half the time for codes that are narrower than an index."""
     found = np.empty(len(codes), values.dtype)
-    for piece in pieces(len(codes)):
+    for piece in spans(len(codes), PIECE):
         values.take(codes[piece], out=found[piece], mode="wrap")
     return found
 
@@ -216,7 +213,7 @@ def _range(values: NDArray[Any]) -> tuple[float, float]:
 
 def _compacted(codes: Integers, span: int) -> Coded:
     used = np.zeros(span, bool)
-    for piece in pieces(len(codes), max(span, PIECE)):
+    for piece in spans(len(codes), max(span, PIECE)):
         used[codes[piece]] = True
         if np.count_nonzero(used) == span:
             return Coded(codes, span)
@@ -237,7 +234,7 @@ def combined(parts: Iterable[Coded]) -> Coded:
 def first_rows(codes: Integers, count: int) -> Integers:
     """Where each code first occurs."""
     first = np.full(count, len(codes), np.int32)
-    for piece in pieces(len(codes), max(count, PIECE)):
+    for piece in spans(len(codes), max(count, PIECE)):
         np.minimum.at(first, codes[piece], np.arange(piece.start, piece.stop, dtype=np.int32))
         if first.max() < len(codes):
             break

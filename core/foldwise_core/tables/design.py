@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Floats, Mask
+from foldwise_core.indexing import spans
 from foldwise_core.tables import cells, columns, names
 from foldwise_core.tables.columns import Column, Labels, coded, combined
 from foldwise_core.tables.keys import Key
@@ -90,10 +91,10 @@ class Rows:
 def _agreed(column: Column, rows: columns.Integers, count: int, role: Role, name: str, key: Key) -> Column:
     values = column.codes if isinstance(column, Labels) else column
     found: NDArray[Any] = np.full(count, len(column.names) if isinstance(column, Labels) else np.nan, values.dtype)
-    for piece in columns.pieces(len(rows)):
+    for piece in spans(len(rows), columns.PIECE):
         found.put(rows[piece], values[piece])
     per_row = Labels(found, [*column.names, ""]) if isinstance(column, Labels) else found
-    for piece in columns.pieces(len(rows)):
+    for piece in spans(len(rows), columns.PIECE):
         own, shared = values[piece], found.take(rows[piece])
         differ = own != shared
         if differ.any() and role in ("target", "weight") and not isinstance(column, Labels):

@@ -7,6 +7,7 @@ import numpy as np
 
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
+from foldwise_core.indexing import spans
 from foldwise_core.options import Options
 from foldwise_core.tables import columns
 from foldwise_core.tables.columns import Coded, Integers
@@ -44,7 +45,7 @@ def _cells(lines: Lines, rows: Coded, values: Sequence[Floats]) -> Iterator[tupl
     """Values and their places in the matrix, which is counted down its columns."""
     for span, cast, found in zip(lines.spans, lines.casts, values, strict=True):
         models = np.broadcast_to(lines.places(cast), found.shape)
-        for piece in columns.pieces(len(found), columns.PIECE // found.shape[1] + 100):
+        for piece in spans(len(found), columns.PIECE // found.shape[1] + 100):
             places = models[piece] * np.intp(rows.count) + rows.codes[span][piece, None]
             yield places.ravel(), found[piece].ravel()
 

@@ -7,7 +7,7 @@ import numpy as np
 from foldwise_core import losses
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
-from foldwise_core.options import METRICS, Loss, Options
+from foldwise_core.options import METRICS, RANKING_METRICS, Loss, Options
 from foldwise_core.tables import cells, columns
 from foldwise_core.tables.classes import Target, class_in, says_probability
 from foldwise_core.tables.columns import Labels
@@ -16,7 +16,6 @@ from foldwise_core.tables.sheets import Sheet
 from foldwise_core.tables.strays import correlations
 from foldwise_core.tables.table import listed, quoted
 
-RANKINGS = ("auc", "average_precision")
 FEW_CLASSES = 20
 
 
@@ -202,8 +201,10 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
         values = np.stack(found).T
     else:
         values = sheet.table.matrix(outputs.values)
-        is_score = loss in (*RANKINGS, "hinge") or (options.threshold is not None and loss not in ("log", "brier"))
-        if options.logits and loss not in (*RANKINGS, "hinge"):
+        is_score = loss in (*RANKING_METRICS, "hinge") or (
+            options.threshold is not None and loss not in ("log", "brier")
+        )
+        if options.logits and loss not in (*RANKING_METRICS, "hinge"):
             values = _expit(values)
         elif not is_score:
             values = _probabilities(sheet, outputs.values, values)
@@ -218,8 +219,8 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
                     code="ambiguous_class",
                     option="positive_class",
                 )
-            values = -values if loss in (*RANKINGS, "hinge") else 1 - values
-    if loss in RANKINGS:
+            values = -values if loss in (*RANKING_METRICS, "hinge") else 1 - values
+    if loss in RANKING_METRICS:
         return values
     signs = np.where(positive, 1.0, -1.0)
     if loss == "log":
