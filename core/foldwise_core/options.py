@@ -10,6 +10,7 @@ from foldwise_core.errors import InputError, suggestion
 
 Kind = Literal["comparison", "density", "stability"]
 Rule = Literal["difference", "overlap", "screened", "elimination"]
+Decimal = Literal["point", "comma"]
 Metric = Literal["auc", "average_precision", "f1", "precision", "recall"]
 RowLoss = Literal["given", "squared", "absolute", "log", "brier", "zero_one", "hinge", "pinball", "poisson"]
 Loss = Literal[RowLoss, Metric]
@@ -118,6 +119,7 @@ class Options(CommonOptions):
     higher_is_better: bool | None = Field(None, description="True for scores such as accuracy.")
     logits: bool = Field(False, description="The predictions are log-odds, not probabilities.")
     positive_class: Text | None = Field(None, description="The class that a lone probability speaks of.")
+    residuals: bool = Field(False, description="The values are signed errors, to which the loss applies.")
 
     # How to read the input
     fold_column: str | None = Field(None, description="The column that names each row's fold.")
@@ -132,6 +134,8 @@ class Options(CommonOptions):
     weight_column: str | None = Field(None, description="The column of row weights.")
     model_columns: Names | None = Field(None, description="Exactly these columns are the models.")
     ignore_columns: Names = Field([], description="Columns to leave out.")
+    decimal: Decimal | None = Field(None, description="The decimal mark, where the numbers could have either.")
+    day_first: bool | None = Field(None, description="Whether 01/02/2024 is in February, where the dates don't say.")
     where: TextMap = Field({}, description="Keep only the rows where column=value.")
     missing: Literal["refuse", "drop_rows", "drop_models"] = Field(
         "refuse", description="What to do about missing or infinite values."
@@ -191,6 +195,7 @@ class DensityOptions(CommonOptions):
     grid_points: int = Field(512, ge=2, le=100_000, description="At how many points to give the estimate.")
     nonnegative: bool = Field(True, description="False gives the bare series, which may dip below zero.")
     value_column: str | None = Field(None, description="The column of the sample, if the file has several.")
+    decimal: Decimal | None = Field(None, description="The decimal mark, where the numbers could have either.")
     missing: Literal["refuse", "drop_rows"] = Field(
         "refuse", description="What to do about missing or infinite values."
     )
