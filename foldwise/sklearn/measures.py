@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -10,10 +10,10 @@ from sklearn import metrics
 from sklearn.base import RegressorMixin, is_classifier
 
 from foldwise.sklearn.candidates import final_step
-from foldwise_core import losses
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats
-from foldwise_core.options import METRICS, Options
+from foldwise_core.measures import MEASURES
+from foldwise_core.options import Options
 
 SCORED_BY = {
     metrics.mean_squared_error: "squared",
@@ -47,14 +47,14 @@ class Measure:
     """A loss's name, a function of `(y_true, y_pred)`, or `given` for the estimator's `score_samples`."""
     classes: Any = None
     positive: Any = None
-    quantile: float | None = None
-    threshold: float | None = None
+    settings: Options = field(default_factory=Options)
+    """The options that go with the loss, such as `quantile` and `threshold`."""
     balanced: bool = False
     """Each class counts the same, however many rows it has."""
 
     @property
     def is_mean(self) -> bool:
-        return self.loss not in METRICS
+        return callable(self.loss) or self.loss == "given" or MEASURES[self.loss].is_mean
 
     @property
     def options(self) -> dict[str, Any]:
@@ -62,7 +62,7 @@ class Measure:
             return {"loss": "given"}
         if self.loss == "given":
             return {"loss": "given", "higher_is_better": True}
-        return {"loss": self.loss} | ({"quantile": self.quantile} if self.loss == "pinball" else {})
+        return {"loss": self.loss} | {name: getattr(self.settings, name) for name in MEASURES[self.loss].parameters}
 
     def truth(self, y: Any) -> Any:
         return (np.ravel(y) == self.positive).astype(int)
@@ -81,30 +81,27 @@ class Measure:
             return self.loss(np.asarray(y), fitted.predict(X))
         if self.loss == "given":
             return fitted.score_samples(X)
-        if self.loss in losses.OF_NUMBERS:
+        measure = MEASURES[self.loss]
+        if measure.takes == "numbers":
             truth, predicted = (np.asarray(each, float).reshape(len(y), -1) for each in (y, fitted.predict(X)))
-            quantile = [self.quantile] if self.loss == "pinball" else []
-            return losses.OF_NUMBERS[self.loss](truth, predicted, *quantile).mean(axis=1)
-        if self.loss == "zero_one":
+            return measure.score_rows(truth, predicted, self.settings).mean(axis=1)
+        if not measure.is_mean:
+            return self._of_positive(fitted, X, ranks=measure.takes == "scores")
+        if measure.score_classes is None:
             return (np.reshape(fitted.predict(X), (len(y), -1)) != np.reshape(y, (len(y), -1))).any(axis=1)
-        return self._of_classes(fitted, X, y) if self.is_mean else self._of_positive(fitted, X)
+        if measure.takes == "scores":
+            by_class = self._by_class(fitted, fitted.decision_function(X), -np.inf)
+        else:
+            by_class = self._by_class(fitted, fitted.predict_proba(X), 0.0)
+        return measure.score_classes(np.searchsorted(self.classes, np.ravel(y)), by_class)
 
-    def _of_classes(self, fitted: Any, X: Any, y: Any) -> Floats:
-        truth = np.searchsorted(self.classes, np.ravel(y))
-        own = np.arange(len(self.classes)) == truth[:, None]
-        if self.loss == "hinge":
-            scores = self._by_class(fitted, fitted.decision_function(X), -np.inf)
-            return losses.hinge(scores[own] - np.where(own, -np.inf, scores).max(axis=1))
-        probabilities = self._by_class(fitted, fitted.predict_proba(X), 0.0)
-        return losses.log(probabilities[own]) if self.loss == "log" else losses.brier(truth, probabilities)
-
-    def _of_positive(self, fitted: Any, X: Any) -> Any:
-        ranks = self.loss in ("auc", "average_precision")
-        if not ranks and self.threshold is None:
+    def _of_positive(self, fitted: Any, X: Any, ranks: bool) -> Any:
+        threshold = self.settings.threshold
+        if not ranks and threshold is None:
             return fitted.predict(X) == self.positive
         respond = fitted.decision_function if ranks and hasattr(fitted, "decision_function") else fitted.predict_proba
         scores = self._by_class(fitted, respond(X), 0.0, rival=-1)[:, self.classes == self.positive].ravel()
-        return scores if ranks or self.threshold is None else scores >= self.threshold
+        return scores if ranks or threshold is None else scores >= threshold
 
     def _by_class(self, fitted: Any, response: Floats, unseen: float, rival: float = 0) -> Floats:
         """A column for each class, also those that the training rows lacked. A lone score is the second's."""
@@ -124,13 +121,16 @@ def measure_of(estimator: Any, y: Any, search: Any, scoring: Any, asked: Mapping
         asked = found | {name: value for name, value in asked.items() if value is not None}
     options = Options.parse({name: asked.get(name) for name in ("loss", "quantile", "threshold")})
     assert options.loss is not None
-    if y is None and options.loss != "given":
+    if options.loss == "given":
+        return Measure("given")
+    if y is None:
         raise InputError(f"loss={options.loss} needs y.", code="missing_target")
-    if options.loss in losses.OF_NUMBERS and (missing := np.argwhere(~np.isfinite(np.asarray(y, float)))).size:
+    measure = MEASURES[options.loss]
+    if measure.takes == "numbers" and (missing := np.argwhere(~np.isfinite(np.asarray(y, float)))).size:
         raise InputError(f"Row {missing[0, 0] + 1:,} of y is missing or infinite.", code="missing_values")
-    classes = None if options.loss in ("given", *losses.OF_NUMBERS) else np.unique(np.asarray(y))
-    positive = _positive(classes, asked.get("positive_class"), options.loss) if options.loss in METRICS else None
-    return Measure(options.loss, classes, positive, options.quantile, options.threshold, "balanced" in asked)
+    classes = None if measure.takes == "numbers" else np.unique(np.asarray(y))
+    positive = None if measure.is_mean else _positive(classes, asked.get("positive_class"), options.loss)
+    return Measure(options.loss, classes, positive, options, "balanced" in asked)
 
 
 def named_scorings(search: Any) -> Mapping[str, Any] | None:
@@ -164,7 +164,7 @@ def _behind(scoring: Any) -> dict[str, Any]:
         raise _unmatched(f"scoring={scoring!r} is none of the measures that foldwise can put an interval on.")
     if function in ORDERED_BY:
         warnings.warn(
-            f"scoring={scoring!r} is no mean of rows, so the models are compared by {losses.MEASURES[found['loss']]}, "
+            f"scoring={scoring!r} is no mean of rows, so the models are compared by {MEASURES[found['loss']].words}, "
             f"which orders them the same way on each fold. Pass loss={found['loss']!r} to say so yourself.",
             stacklevel=2,
         )
@@ -186,7 +186,7 @@ def _default(estimator: Any, y: Any, search: Any) -> str:
 def _positive(classes: Any, positive: Any, metric: str) -> Any:
     if len(classes) != 2:
         raise _unmatched(f"{metric} needs two classes, and y has {len(classes)}.")
-    if positive is None and metric == "auc":
+    if positive is None and MEASURES[metric].is_symmetric:
         return classes[1]
     positive = 1 if positive is None else positive
     if positive not in classes.tolist():
@@ -201,9 +201,8 @@ def _positive(classes: Any, positive: Any, metric: str) -> Any:
 
 def _unmatched(reason: str) -> InputError:
     return InputError(
-        f"{reason} Pass loss: one of {', '.join(losses.MEASURES)}, or a function (y_true, y_pred) that gives "
-        "each row's loss.",
+        f"{reason} Pass loss: one of {', '.join(MEASURES)}, or a function (y_true, y_pred) that gives each row's loss.",
         code="unsupported_scoring",
         option="loss",
-        choices=losses.MEASURES,
+        choices=MEASURES,
     )

@@ -7,7 +7,7 @@ import numpy as np
 
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Codes, Evidence, Floats
-from foldwise_core.losses import MEASURES
+from foldwise_core.measures import MEASURES
 from foldwise_core.options import METRICS, Loss, Options
 from foldwise_core.results import Reading
 from foldwise_core.tables import columns, scoring, summaries
@@ -140,19 +140,19 @@ def _measure(sheets: Sequence[Sheet], values: Floats, loss: Loss, options: Optio
     higher = loss in METRICS
     if options.higher_is_better not in (None, higher):
         raise InputError(
-            f"{'Higher' if higher else 'Lower'} is better for the {MEASURES[loss]} of these predictions. Leave "
+            f"{'Higher' if higher else 'Lower'} is better for the {MEASURES[loss].words} of these predictions. Leave "
             "higher_is_better out, or pass loss=given if the values are scores and no predictions.",
             code="invalid_option",
             option="higher_is_better",
         )
     if sheets[0].outputs.target is None and (values.min() < 0 or (loss in ("zero_one", "brier") and values.max() > 1)):
         raise InputError(
-            f"These losses are out of range for {MEASURES[loss]}. Pass loss=given.",
+            f"These losses are out of range for {MEASURES[loss].words}. Pass loss=given.",
             code="invalid_option",
             option="loss",
             choices=["given"],
         )
-    return higher, MEASURES[loss]
+    return higher, MEASURES[loss].words
 
 
 def _over_baseline(values: Floats, models: Sequence[str], rows: Rows, options: Options) -> Floats:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from foldwise_core import losses
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
+from foldwise_core.measures import MEASURES, losses
 from foldwise_core.options import METRICS, RANKING_METRICS, Loss, Options
 from foldwise_core.tables import cells, columns
 from foldwise_core.tables.classes import Target, class_in, says_probability
@@ -82,7 +82,7 @@ def scored(sheet: Sheet, loss: Loss, options: Options, notes: list[str]) -> Floa
     outputs, target = sheet.outputs, sheet.outputs.target
     if target is None:
         return sheet.table.matrix(outputs.values)
-    if loss in losses.OF_NUMBERS:
+    if MEASURES[loss].takes == "numbers":
         return _of_numbers(sheet, target, loss, options)
     decides = loss in ("zero_one", "f1", "precision", "recall")
     if decides and options.threshold is None and (found := outputs.labels or _whole_labels(sheet, target)):
@@ -123,7 +123,7 @@ def _of_numbers(sheet: Sheet, target: Target, loss: Loss, options: Options) -> F
         predicted = _expit(predicted)
     if loss == "poisson" and ((truth < 0).any() or (predicted <= 0).any()):
         raise _which_loss("loss=poisson needs targets of at least 0 and predictions above 0", ["squared", "absolute"])
-    return losses.OF_NUMBERS[loss](truth, predicted, *([options.quantile] if loss == "pinball" else []))
+    return MEASURES[loss].score_rows(truth, predicted, options)
 
 
 def _whole_labels(sheet: Sheet, target: Target) -> list[str]:
@@ -163,15 +163,16 @@ def _of_classes(
     assert target.labels is not None
     place = {name: index for index, name in enumerate(group)}
     truth = np.array([place[name] for name in target.classes])[target.labels.codes]
-    values, lines = sheet.table.matrix(list(group.values())), np.arange(len(truth))
+    values = sheet.table.matrix(list(group.values()))
     known = np.isfinite(values).all(axis=1)
     if loss == "hinge":
-        rivals = np.where(np.arange(len(group)) == truth[:, None], -np.inf, values)
-        return np.where(known, losses.hinge(values[lines, truth] - rivals.max(axis=1)), np.nan)
+        return np.where(known, losses.hinge_of_classes(truth, values), np.nan)
     if loss == "zero_one":
         return np.where(known, values.argmax(axis=1) != truth, np.nan)
     values = _class_probabilities(sheet, group, options)
-    return np.where(known, _log(values[lines, truth], notes) if loss == "log" else losses.brier(truth, values), np.nan)
+    score = MEASURES[loss].score_classes
+    assert score is not None
+    return np.where(known, _noted(score(truth, values), loss, notes), np.nan)
 
 
 def _class_probabilities(sheet: Sheet, group: dict[str, str], options: Options) -> Floats:
@@ -222,15 +223,8 @@ def _of_one_class(sheet: Sheet, target: Target, loss: Loss, options: Options, no
             values = -values if loss in (*RANKING_METRICS, "hinge") else 1 - values
     if loss in RANKING_METRICS:
         return values
-    signs = np.where(positive, 1.0, -1.0)
-    if loss == "log":
-        of_truth = values * signs
-        of_truth += ~positive
-        found_losses = _log(of_truth, notes)
-    elif loss == "brier":
-        found_losses = losses.squared(positive.astype(np.float64), values)
-    elif loss == "hinge":
-        found_losses = losses.hinge(values * signs)
+    if MEASURES[loss].takes != "decisions":
+        found_losses = _noted(MEASURES[loss].score_rows(positive.astype(np.float64), values, options), loss, notes)
     else:
         called = values >= (0.5 if options.threshold is None else options.threshold)
         found_losses = (called != positive if loss == "zero_one" else called).astype(np.float64)
@@ -275,7 +269,7 @@ def _expit(logits: Floats) -> Floats:
     return probabilities
 
 
-def _log(of_truth: Floats, notes: list[str]) -> Floats:
-    if (of_truth < losses.EPSILON).any():
-        notes.append("Some probabilities of the true class were 0, and were clipped to 2.2e-16: a loss of 36.04.")
-    return losses.log(of_truth)
+def _noted(scored: Floats, loss: Loss, notes: list[str]) -> Floats:
+    if note := MEASURES[loss].note(scored):
+        notes.append(note)
+    return scored
