@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import asdict
 from http import HTTPMethod, HTTPStatus
 from typing import Any
 
@@ -11,7 +12,7 @@ from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 from starlette.routing import Match
 
-from foldwise_core.errors import FoldwiseError, InputError, LimitError
+from foldwise_core.errors import FoldwiseError, InputError, LimitError, Question
 from foldwise_workers.errors import BusyError, UnavailableError
 
 MEDIA_TYPE = "application/problem+json"
@@ -27,6 +28,7 @@ class Problem(BaseModel):
     code: str = Field(description="The cause, for a program.")
     option: str | None = Field(None, description="The option that would settle it.")
     choices: list[str] | None = Field(None, description="The values that the option could take.")
+    questions: list[Question] | None = Field(None, description="All that is unclear, each with its ways on.")
 
 
 class RequestError(FoldwiseError):
@@ -51,9 +53,10 @@ def response(error: FoldwiseError) -> Response:
         code=error.code,
         option=error.option,
         choices=error.choices or None,
+        questions=error.questions or None,
     )
     # The standard library's escapes carry any text that a message quotes, lone surrogates too.
-    body = json.dumps({name: value for name, value in problem if value is not None})
+    body = json.dumps({name: value for name, value in problem if value is not None}, default=asdict)
     return Response(body + "\n", status, headers, MEDIA_TYPE)
 
 

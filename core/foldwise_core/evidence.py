@@ -1,7 +1,7 @@
 """What the reader hands to the engine: one value for each row and model, and how the rows hang together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +53,8 @@ class Evidence:
     refits: tuple[Refit, ...] = ()
     params: tuple[dict[str, Any], ...] | None = None
     """Each model's tuning parameters, where the input has them."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """Where each choice of the reading came from: an option, a tool, a name, the values or a default."""
 
     def segment_rows(self) -> list[Codes]:
         """The rows of each segment."""

@@ -3,7 +3,7 @@
 import httpx
 from pydantic import BaseModel, ValidationError
 
-from foldwise_core.errors import FoldwiseError, InputError, LimitError
+from foldwise_core.errors import FoldwiseError, InputError, LimitError, Question
 from foldwise_core.jobs import Job
 
 
@@ -60,7 +60,8 @@ class _Problem(BaseModel):
     detail: str
     code: str
     option: str | None = None
-    choices: list[str] | None = None
+    choices: list[str] = []
+    questions: list[Question] = []
 
 
 def refusal(response: httpx.Response) -> FoldwiseError:
@@ -71,7 +72,7 @@ def refusal(response: httpx.Response) -> FoldwiseError:
         status = f"{response.status_code} {response.reason_phrase}"
         problem = _Problem(detail=f"{address(response.url)} answered {status}.", code="http_error")
     kind = _BY_STATUS.get(response.status_code, ServiceError)
-    return kind(problem.detail, code=problem.code, option=problem.option, choices=problem.choices or ())
+    return kind(**dict(problem))
 
 
 def address(url: httpx.URL) -> str:

@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 
 from foldwise_core.errors import InputError
 from foldwise_core.tables.cells import spelled
-from foldwise_core.tables.refits import plain
+from foldwise_core.tables.decode.python import plain
 
 Grid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 

@@ -33,6 +33,7 @@ class ReadingAnswer(BaseModel):
     reading: Reading
     options: dict[str, Any] = Field(description="Options that pin this reading.")
     models: list[str]
+    sources: dict[str, str] = Field(description="Where each choice came from: option, tool, name, values or default.")
 
 
 def _add_submission_route(kind: Kind, path: str, summary: str) -> None:
@@ -54,7 +55,7 @@ async def read_input(request: Request, jobs: Jobs) -> Response:
     async with jobs.intake.received(request) as (uploads, given):
         options, evidence = await jobs.reading(tables.read_uploads, uploads, given, jobs.settings)
     pinned = tables.pinned(options, evidence)
-    answer = ReadingAnswer(reading=evidence.reading, options=pinned, models=list(evidence.models))
+    answer = ReadingAnswer(reading=evidence.reading, options=pinned, models=list(evidence.models), sources=evidence.sources)
     return json_response(answer.model_dump_json().encode())
 
 

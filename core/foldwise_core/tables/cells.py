@@ -11,11 +11,10 @@ Mark = Literal[".", ","]
 GAPS = frozenset({"", "-", ".", "?", "NA", "na", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NaT", "NULL", "null"})
 """How tools write a missing value. "None" is left out, as it is a common class."""
 
-_WORDS = {"true": 1.0, "false": 0.0, "inf": math.inf, "+inf": math.inf, "-inf": -math.inf}
-_WORDS |= dict.fromkeys(("wahr", "vrai", "verdadero"), 1.0) | dict.fromkeys(("falsch", "faux", "falso"), 0.0)
-_WORDS |= {"infinity": math.inf, "-infinity": -math.inf}
+_WORDS = {word: float(word) for word in ("inf", "+inf", "-inf", "infinity", "-infinity")}
+_WORDS |= dict.fromkeys(("true", "wahr", "vrai", "verdadero"), 1.0)
+_WORDS |= dict.fromkeys(("false", "falsch", "faux", "falso"), 0.0)
 _PLAIN = {mark: re.compile(rf"[-+]?(\d+(\{mark}\d*)?|\{mark}\d+)([eE][-+]?\d+)?") for mark in ".,"}
-_EITHER = re.compile("|".join(each.pattern for each in _PLAIN.values()))
 _GROUPED = {
     ".": re.compile(r"[-+]?[1-9]\d{0,2}([,' ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?[1-9]\d{0,2}([.' ]\d{3})+(,\d*)?"),
@@ -30,7 +29,9 @@ def tidy(text: str) -> str:
     """Without padding, and without the NULs and lone surrogates that no database stores."""
     if text.isascii() and "\0" not in text:
         return text.strip()
-    return unicodedata.normalize("NFC", text.replace("\0", "").encode(errors="replace").decode()).strip()
+    text = text.replace("\0", "").encode(errors="replace").decode().strip()
+    # Normalising sorts combining marks, in quadratic time, and no name is this long.
+    return unicodedata.normalize("NFC", text) if len(text) <= 300 else text
 
 
 def number(text: str, mark: Mark = ".") -> float | None:
@@ -69,11 +70,7 @@ def is_long_id(text: str) -> bool:
 
 def is_numeric(text: str) -> bool:
     """Whether the cell is meant as a number, though a unit may keep it from being read."""
-    return bool(_EITHER.fullmatch(text)) or number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
-
-
-def decimal_mark(cells: Iterable[str], default: Mark = ".") -> Mark:
-    return shown_mark(cells) or default
+    return number(text) is not None or bool(_WITH_UNIT.fullmatch(text))
 
 
 def shown_mark(cells: Iterable[str]) -> Mark | None:

@@ -1,161 +1,43 @@
-"""What people and their tools call columns. Names match in any case and with any punctuation."""
+"""What a name says of its column. Names match in any case and with any punctuation."""
 
 import re
 import unicodedata
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from foldwise_core.tables.table import Role
+from foldwise_core.errors import InputError, suggestion
+from foldwise_core.tables import vocabulary as v
+from foldwise_core.tables.table import Role, Table, listed, quoted
 
-
-def _set(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-CUTOFFS = _set("cutoff cutoffdate origin forecastorigin vintage window")
-SERIES = _set("uniqueid series seriesid seriesname timeseries tsid sku ticker symbol")
-ROW_IDS = _set(
-    "id ids row rows rowid rowids rowindex rowidx rownum rownumber rowno uid uuid guid key qid docid exampleid"
-    " sampleid instanceid questionid obsid recordid example sample instance observation record case item filename"
-)
-UNITS = _set("patient subject participant person user customer client household site hospital school store speaker")
-_KIN = UNITS | _set(
-    "family families session visit clinic centre center classroom village cohort batch plate donor animal author"
-    " annotator rater device video recording conversation dialogue document passage article"
-)
-"""These may as well be a feature, or a model's family."""
-_VARIABLES = _set(
-    "survived churn churned fraud spam clicked converted purchased defaulted diagnosis price saleprice sales demand"
-    " revenue expected age sex gender male female income"
-)
-CLOCK = ("year", "quarter", "month", "week", "day", "hour", "minute")
-RUNS = _set("run runid runname trial trialid")
-"""These name the model if nothing else does, and the repeat otherwise."""
-
-CHOICES = _set("filter metric measure metricname")
-"""A column so named tells several measures of one row apart."""
-_WEIGHTS = _set("wt wts wgt weight weights gewicht")
-_WEIGHED = _set("sample sampling case row obs observation instance example survey importance freq frequency final p")
-
-_ROLES: dict[Role, frozenset[str]] = {
-    "index": _set("index idx level0 rownames rowname rn"),
-    "id": ROW_IDS | SERIES | UNITS | _set("no nr pid"),
-    "fold": CUTOFFS
-    | _set(
-        "fold folds foldid kfold cv cvfold cvsplit cviter split splits resample foldassignment partition"
-        " iter iteration cviteration foldassignments testsplit testfold valfold validationfold outerfold"
-    ),
-    "repeat": RUNS | _set("repeat repeats rep repetition replicate replication seed randomseed randomstate"),
-    "group": _set("group groups grp cluster clusters"),
-    "time": frozenset(CLOCK)
-    | _set("t time times ds date dates datetime timestamp timestep timeidx step period yearmonth targetdate datum"),
-    "task": _set("task taskname subtask dataset benchmark subset"),
-    "horizon": _set("h horizon lead leadtime stepahead stepsahead"),
-    "weight": _set(" ".join(f"{unit}{word}" for unit in ("", *_WEIGHED) for word in _WEIGHTS) + " w samplew"),
-    "target": _set(
-        "y ytrue truey ytest yval yobs yactual truth groundtruth gt true truelabel trueclass truevalue obs"
-        " observed label labels actual actuals actualvalue actuallabel actualclass target targets outcome class"
-        " gold goldlabel response realized realised yreal ygt yvalid targetvalue obsvalue measured"
-    ),
-    "model": _set(
-        "model models learner algorithm algo method estimator classifier regressor forecaster system variable"
-        " config configuration candidate variant checkpoint pipeline workflow wflow approach llm engine"
-        " arch architecture backbone clf modell modelo modeltype modelversion modelpath modelnameorpath"
-    ),
-    "ignored": _set(
-        "note notes comment comments remark remarks description fittime scoretime traintime predicttime"
-        " inferencetime runtime elapsed duration latency latencyms ntrain ntest tstamp"
-    ),
-}
-_ROLE_OF = {name: role for role, names in _ROLES.items() for name in names}
-_NUMBERS = _set("id ids idx index uuid no nr num number")
-_TAGS = _NUMBERS | _set("name label key code")
-"""fold_id, model_name and patient_no take the role of what stands before these."""
-_HANDLES = _TAGS | _set("hash token ref uid title url path file")
-_TAGGED = {
-    name + tag: role
-    for name, role in _ROLE_OF.items()
-    for tag in _TAGS
-    if role in ("fold", "repeat", "group", "time", "model", "id", "target") and len(name) > 1
-}
-
-
-@dataclass(frozen=True)
-class Tool:
-    """A tool whose names mean something else than they usually do."""
-
-    signs: tuple[str, ...] = ()
-    """The table is this tool's if each pattern matches a column's name."""
-    roles: Mapping[str, Role] = field(default_factory=dict)
-    tuned: bool = False
-    """Its other columns are tuning parameters, whatever they are called."""
-    logged: bool = False
-    """It writes a log for each model, whose numeric fields are all measures."""
-
-
-_TIDYMODELS: dict[str, Role] = {
-    "row": "id", "config": "model", "wflowid": "model", "model": "model", "iter": "ignored",
-    "caseweights": "weight", "preproc": "ignored",
-}  # fmt: skip
-TOOLS = (
-    Tool((r"\.row", "id2"), _TIDYMODELS | {"id": "repeat", "id2": "fold"}, tuned=True),  # tidymodels, repeated
-    Tool((r"\.row",), _TIDYMODELS | {"id": "fold"}, tuned=True),  # tidymodels
-    Tool(  # caret
-        ("pred", "obs", "row.?index"),
-        {"obs": "target", "rowindex": "id", "resample": "fold", "weights": "weight", "model": "model"},
-        tuned=True,
-    ),
-    Tool(("truth", "response"), {"response": "value"}),  # mlr3
-    Tool(("row.?id", "fold", "prediction", "correct", "repeat|confidence.*"), {"correct": "target"}),  # OpenML
-    Tool(  # lm-evaluation-harness
-        ("doc.?id", "doc.?hash|filter|metrics|filtered.?resps"),
-        {"target": "ignored", "doc": "ignored", "filter": "ignored"},
-        logged=True,
-    ),
-)
-
-Sense = Literal["loss", "score", "either", "prediction", "residual"]
-_SENSES: dict[Sense, frozenset[str]] = {
-    "loss": _set(
-        "loss losses error errors err mse mae rmse se ae ape mape smape mase nll logloss brier deviance crps wer"
-        " cer wrong incorrect misclassified mistake regret perplexity ppl crossentropy xent sqerr abserr"
-    ),
-    "score": _set(
-        "accuracy acc correct correctness exactmatch em f1 bleu chrf meteor rouge rougel auc reward pass passed"
-        " success win hit precision recall ndcg mrr iou dice r2 loglik likelihood loglikelihood logprob elpd"
-        " solved resolved similarity bertscore profit"
-    ),
-    "residual": _set("residual residuals resid"),
-    "prediction": _set(
-        "pred preds predict predicted prediction predictions ypred yhat forecast oof prob probs proba probability"
-        " yscore yproba"
-    ),
-    "either": _set("score scores rating grade"),
-}
-PLAIN_SCORES = _set("accuracy acc correct exactmatch")
-PLAIN_VALUES = PLAIN_SCORES | _set("loss losses error score pred prediction predictions predicted ypred yhat")
-"""Words that no model is named after."""
-AGGREGATES = _set("rmse auc r2 rsq rsquared kappa mean avg average")
-"""Measures that a single row doesn't have."""
-PROBABILITIES = _set("p pr prob probs proba probability probabilities confidence pred class")
-_QUALIFIERS = _set(
-    "y is test val valid validation cv sample row per squared sq abs absolute log norm neg negative mean class"
-    " label value values exact match cross entropy zero one hinge pinball hat function at"
-)
-_VALUES = frozenset({"value"}).union(*_SENSES.values())
-_BARE_WORDS = _VALUES | _QUALIFIERS
-_ASIDES = _WEIGHTS | _set("exposure ipw sw time seconds secs ms latency runtime duration")
-_FAMILIES = _set(
-    "tree dt cart rpart stump knn nn neighbor neighbors neighbour neighbours nearest median zero majority dummy naive"
-    " snaive random rand persistence baseline heuristic"
-)
-_NEGATIONS = _set("neg negative minus not reduction")
+Sense = Literal["loss", "score", "undirected", "residual", "prediction"]
+_SENSES: dict[Sense, frozenset[str]] = {"loss": v.LOSSES, "score": v.SCORES, "residual": v.RESIDUALS}
+_SENSE_OF = {word: sense for sense, known in _SENSES.items() for word in known}
+_ROLE_OF = {name + tag: role for role, known in v.ROLES.items() for name in known for tag in v.TAGS if len(name) > 1}
+_ROLE_OF |= {name: role for role, known in v.ROLES.items() for name in known}
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_CUT_OFF = re.compile(r"(@|\bat |\bcut |\btop |(ndcg|recall|precision|map|mrr|hits?|pass|rouge|bleu) )\d+")
+_cached = lru_cache(maxsize=2**15)
 
 
-@lru_cache(maxsize=2**15)
+class Meaning(NamedTuple):
+    sense: Sense | None = None
+    measure: str = ""
+    """The known measure in the name, with its cut-off: `ndcg10`, or `error` in ridge_squared_error."""
+    stem: tuple[str, ...] = ()
+    """The words that are left to name a model."""
+
+    @property
+    def is_measure(self) -> bool:
+        return self.sense in ("loss", "score")
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it names a kind of value and no model, as y_pred and squared_error do and ridge_pred doesn't."""
+        return self.sense is not None and not self.stem
+
+
+@_cached
 def _words(name: str) -> tuple[str, ...]:
     return tuple(word.casefold() for word in _WORD.findall(unicodedata.normalize("NFKC", name)))
 
@@ -168,28 +50,27 @@ def key(name: str) -> str:
     return "".join(words(name))
 
 
-def tool_of(names: Iterable[str]) -> Tool:
-    header = "\n".join(names).lower()
-    matches = (tool for tool in TOOLS if all(re.search(f"^({sign})$", header, re.M) for sign in tool.signs))
-    return next(matches, Tool())
+def mentions(name: str, known: frozenset[str]) -> bool:
+    """Whether one of its words is known, or two neighbours run together, as in XGBoost and bm25."""
+    parts = words(name)
+    return not known.isdisjoint([*parts, *map(str.__add__, parts, parts[1:]), "".join(parts)])
 
 
-@lru_cache(maxsize=2**15)
-def _role_of(name: str) -> Role | None:
-    parts, whole = words(name), key(name)
-    if role := _ROLE_OF.get(whole) or _TAGGED.get(whole):
-        return role
-    if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
-        return "index"
-    if len(parts) < 2:
-        return None
-    if parts[0] == "y" and parts[1] in ("label", "name", "code"):
-        return "target"
-    if parts[-1] in ("fold", "folds") or (parts[0] == "fold" and not parts[1].isdigit()):
-        return "fold"
-    if parts[-1] in ("date", "datetime", "timestamp"):
-        return "time"
-    return "id" if parts[-1] in _NUMBERS - {"num"} or parts[0] in ("idx", "index", "uuid") or "id" in parts else None
+def matching(columns: Iterable[str], wanted: str) -> str | None:
+    """The column so named: exactly, or else in any case and punctuation if only one fits."""
+    alike = [wanted] if wanted in columns else [name for name in columns if key(name) == key(wanted)]
+    return alike[0] if len(alike) == 1 else None
+
+
+def columns_named(table: Table, wanted: Sequence[str], option: str) -> list[str]:
+    """The columns that an option names, each of which must be there."""
+    found = [matching(table.columns, name) or table.aliases.get(matching(table.aliases, name) or "") for name in wanted]
+    for name in (name for name, column in zip(wanted, found, strict=True) if column is None):
+        known = list(table.columns)
+        hint = " Repeat the option for each column." if "," in name else suggestion(name, known[:1000])
+        detail = f"{option}: there is no column {quoted(name)}.{hint} The columns are {listed(known)}."
+        raise InputError(detail, code="unknown_column", option=option, choices=known[:100])
+    return list(dict.fromkeys(filter(None, found)))
 
 
 def role_of(name: str) -> Role | None:
@@ -197,82 +78,94 @@ def role_of(name: str) -> Role | None:
     return _role_of(name[:200])
 
 
-def is_key(name: str) -> bool:
+@_cached
+def _role_of(name: str) -> Role | None:
+    parts = words(name)
+    if role := _ROLE_OF.get(key(name)):
+        return role
+    if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
+        return "index"
+    if len(parts) < 2 or (meaning(name).sense == "prediction" and parts[-1] not in ("date", "id")):
+        return None
+    if parts[0] == "y" and parts[1] in ("label", "name", "code", "true", "test"):
+        return "target"
+    if parts[-1] in ("fold", "folds") or (parts[0] == "fold" and not parts[1].isdigit()):
+        return "fold"
+    if parts[-1] in ("date", "datetime", "timestamp"):
+        return "time"
+    return "id" if parts[-1] in v.NUMBERINGS or parts[0] in ("idx", "index", "uuid") or "id" in parts else None
+
+
+def holds_names(name: str) -> bool:
     """Whether its cells are likely names, in which every digit counts."""
-    role = role_of(name)
-    return role in ("id", "group") or (role == "model" and key(name) in ("model", "modelname", "modelversion"))
+    return role_of(name) in ("id", "group") or key(name) in ("model", "modelname", "modelversion")
 
 
-def may_be_weight(name: str) -> bool:
+def is_truth(name: str) -> bool:
+    """As actual_sales and "Real price" are, and prob_true, true_model and real_time are not."""
     parts = words(name)
-    return bool(parts) and not {parts[0], parts[-1]}.isdisjoint(_WEIGHTS | {"exposure", "ipw", "sw"})
-
-
-def may_be_no_model(name: str) -> bool:
-    """class_weight and xgb_time may be models, or a weight and a timing."""
-    return not _ASIDES.isdisjoint(words(name)) and (may_be_weight(name) or words(name)[-1] in _ASIDES)
-
-
-def may_be_group(name: str) -> bool:
-    """Whether it names one, as source_document and family_name do. family_size and days_since_visit describe one."""
-    parts = words(name)
-    parts = parts[:-1] if parts and parts[-1] in _HANDLES else parts
-    return 0 < len(parts) <= 2 and parts[-1] in _KIN
+    others = v.PROBABILITIES | v.ROLES["model"] | v.ASIDES | v.FAMILIES | {"positive", "negative", "dgp", "is"}
+    return not (v.TRUTHS.isdisjoint(parts[:1] + parts[-1:]) or meaning(name).sense or mentions(name, others))
 
 
 def is_variable(name: str) -> bool:
-    """Whether it names something in the data, as churn and is_fraud do."""
-    return key(name) in _VARIABLES or (len(words(name)) > 1 and words(name)[0] in ("is", "has"))
+    """Whether it names something in the data, as churn, is_fraud and x1 do."""
+    return key(name) in v.VARIABLES or re.match(r"(is|has) |(x|feat|feature) \d+$", " ".join(words(name))) is not None
 
 
-def is_unsure(name: str) -> bool:
-    """Whether it names a weight or a timing as a rule, and a model now and then."""
-    return key(name) in ("w", "time", "times", "duration", "runtime", "latency", "elapsed")
-
-
-def is_model_family(name: str) -> bool:
-    """Trees, neighbours and baselines predict values that the target has, so their losses may be whole numbers."""
-    return not _FAMILIES.isdisjoint(words(name))
-
-
-def may_be_target(name: str) -> bool:
-    """As actual_sales and price_true are, and prob_true and true_model are not."""
+def is_aside(name: str) -> bool:
+    """As xgb_time, pred_std and class_weight are."""
     parts = words(name)
-    if len(parts) < 2 or {parts[0], parts[-1]}.isdisjoint({"actual", "actuals", "true", "truth", "observed"}):
-        return False
-    return not sense_of(name) and (PROBABILITIES | _ROLES["model"] | {"positive", "dgp", "is"}).isdisjoint(parts)
+    return not (v.ASIDES.isdisjoint(parts[-1:]) and v.WEIGHTS.isdisjoint(parts[:1])) and len(key(name)) > 1
 
 
-def terms(name: str) -> set[str]:
-    """Its words, and each pair of neighbours run together, as in exact_match and f1."""
+def meaning(name: str) -> Meaning:
+    """A measure counts at the end of a name or else at its start. Other words of a name say nothing."""
+    return _meaning(name[:200], from_start=False)
+
+
+def meanings(names: Sequence[str]) -> list[Meaning]:
+    """Of the models' columns together: acc_focal_loss beside acc_mixup is an accuracy."""
+    found = list(map(meaning, names))
+    if len({each.measure for each in found}) > 1:
+        starts = [_meaning(name[:200], from_start=True) for name in names]
+        return starts if len({each.measure for each in starts}) == 1 else found
+    return found
+
+
+@_cached
+def _meaning(name: str, from_start: bool) -> Meaning:
     parts = words(name)
-    return {*parts, *map(str.__add__, parts, parts[1:])}
+    cut_off = _CUT_OFF.search(" ".join(parts)) or _CUT_OFF.search(name)
+    is_filler = [word in v.QUALIFIERS or (cut_off is not None and word.isdigit()) for word in parts]
+    spans = [(at, end) for at in range(len(parts)) for end in range(min(len(parts), at + 4), at, -1)]
+    spans = [(at, end) for at, end in spans if "".join(parts[at:end]) in _SENSE_OF]
+    endings = sorted((span for span in spans if all(is_filler[span[1] :])), key=lambda span: -span[1])
+    starts = [span for span in spans if all(is_filler[: span[0]])]
+    for at, end in starts + endings if from_start else endings + starts:
+        measure, rest = "".join(parts[at:end]), parts[:at] + parts[end:]
+        stem = tuple(word for word, skip in zip(rest, is_filler[:at] + is_filler[end:], strict=True) if not skip)
+        if measure in v.SHORT_MEASURES and not cut_off and (rest or measure == "p"):
+            continue
+        if measure in v.OUTCOMES and not (v.PREDICTIONS - {"oof"}).isdisjoint(rest):
+            break
+        if stem and at == 0 and stem[-1] in v.CHANGES:  # a loss_reduction is no loss
+            return Meaning("undirected", measure)
+        return Meaning(_turned(_SENSE_OF[measure], name, parts[:at]), measure + _digits(cut_off), stem)
+    stem = tuple(word for word in parts if word not in v.QUALIFIERS)
+    if not v.PREDICTIONS.isdisjoint(parts) or parts[:2] == ("y", "score"):
+        return Meaning("prediction", "", stem)
+    return Meaning("undirected", "score", stem) if v.UNDIRECTED.intersection(parts) else Meaning(stem=parts)
 
 
-def sense_of(name: str) -> Sense | None:
-    """What the name says of the column's values."""
-    return _sense_of(name[:200])
+def _digits(cut_off: re.Match[str] | None) -> str:
+    return re.sub(r"\D", "", cut_off[0]) if cut_off else ""
 
 
-@lru_cache(maxsize=2**15)
-def _sense_of(name: str) -> Sense | None:
-    found = terms(name)
-    sense = next((sense for sense, known in _SENSES.items() if not found.isdisjoint(known)), None)
-    if sense == "residual" and not found.isdisjoint({"abs", "absolute", "sq", "squared"}):
-        return "loss"
-    is_negated = (
-        not found.isdisjoint(_NEGATIONS) or name.startswith(("1-", "1 -")) or words(name)[-2:] == ("no", "error")
-    )
-    if sense in ("loss", "score") and is_negated:
-        return "score" if sense == "loss" else "loss"
-    return sense
-
-
-def is_bare(name: str) -> bool:
-    """Whether it names a kind of value and no model, as y_pred and squared_error do and ridge_pred doesn't."""
-    return key(name) in _VALUES or (sense_of(name) is not None and _BARE_WORDS.issuperset(words(name)))
-
-
-def stem(name: str) -> tuple[str, ...]:
-    """The words that name the model in ridge_squared_error."""
-    return tuple(word for word in words(name) if word not in _BARE_WORDS)
+def _turned(sense: Sense, name: str, before: Sequence[str]) -> Sense:
+    """`neg` counts directly before the measure, as in neg_mean_squared_error and not in neg_binom_deviance."""
+    if sense == "residual":
+        return "loss" if {"abs", "absolute", "sq", "squared"}.intersection(before) else sense
+    last = next((word for word in reversed(before) if word not in v.MODIFIERS), "")
+    is_negated = last in v.NEGATIONS or name.replace(" ", "").startswith("1-")
+    return sense if not is_negated else "score" if sense == "loss" else "loss"

@@ -4,9 +4,19 @@ from typing import Any
 
 from foldwise_core.evidence import Evidence
 from foldwise_core.options import Options
-from foldwise_core.tables.roles import OPTIONS
+from foldwise_core.tables.plan.choices import OPTION_OF
 
-_READING = {*OPTIONS.values(), "model_columns", "where", "missing", "logits", "positive_class", "quantile", "threshold"}
+_READING = {
+    *OPTION_OF.values(),
+    "model_columns",
+    "where",
+    "missing",
+    "logits",
+    "positive_class",
+    "quantile",
+    "threshold",
+}
+_READING |= {"residuals", "decimal", "day_first"}
 
 
 def pinned(options: Options, evidence: Evidence) -> dict[str, Any]:
@@ -16,7 +26,7 @@ def pinned(options: Options, evidence: Evidence) -> dict[str, Any]:
         found.setdefault(role, []).append(name)
     pins: dict[str, Any] = {"loss": reading.loss, "higher_is_better": reading.higher_is_better}
     unpinned = {"ignored", "model", "value"} | ({"time"} if evidence.times is None else set())
-    for role, option in OPTIONS.items():
+    for role, option in OPTION_OF.items():
         if role not in unpinned and len(found.get(role, [])) == 1:
             pins[option] = found[role][0]
     if "value" not in found and "probability" not in found:

@@ -1,4 +1,4 @@
-"""The table that every format becomes, and the running totals that the limits are held against."""
+"""The table that every input becomes. Its rows are called lines, as one row of the data may take many of them."""
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,15 +9,32 @@ import numpy as np
 
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
-from foldwise_core.limits import Limits
-from foldwise_core.tables import cells
-from foldwise_core.tables.columns import SAMPLE, Column, Integers, numbers
+from foldwise_core.tables import cells, columns
+from foldwise_core.tables.columns import Coded, Column, Integers
 
 Role = Literal[
     "index", "id", "fold", "repeat", "group", "time", "series", "task", "horizon", "weight", "segment", "scale",
-    "target", "model", "tuning", "value", "probability", "ignored",
+    "target", "model", "tuning", "measure", "value", "ignored",
 ]  # fmt: skip
 UNNAMED = "the input"
+FILE, POSITION, REPEAT = "file name", "position in the file", "repeat in the fold"
+"""Columns that the reader adds: a line's file, what pairs lines with no id, and the Rep2 of Fold1.Rep2."""
+
+
+@dataclass(frozen=True)
+class Outputs:
+    """The columns that models produced: an entry for each model of a wide table, or one where a line is one model's."""
+
+    models: Sequence[str] = ()
+    values: Sequence[str] = ()
+    """Losses, scores, predicted numbers or classes, or one class's probability."""
+    classes: Sequence[dict[str, str]] = ()
+    """The column of each class's probability."""
+    are_predictions: bool = False
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.values, *(name for group in self.classes for name in group.values())]
 
 
 @dataclass(frozen=True)
@@ -26,59 +43,81 @@ class Table:
     """An int is a column of `block`, which lets thousands of models pass through as one array."""
     block: Floats
     name: str = UNNAMED
-    fixed: dict[str, Role] = field(default_factory=dict)
-    """Roles that are known from where a column came from."""
-    notes: tuple[str, ...] = ()
     title: str = ""
     """What stood above the header."""
-    model: str | None = None
-    """The model that the file's name speaks of."""
-    is_named: bool = False
-    """The user gave that name."""
-    one_model: bool = False
-    """It is one of several files, or is named, so it is likely to hold just one model."""
+    notes: tuple[str, ...] = ()
+    fixed: dict[str, Role] = field(default_factory=dict)
+    """The roles of columns that came as an array of that role, or as labels."""
+    outputs: Outputs | None = None
+    """The columns that came as `losses` or `predictions`."""
+    model: str = ""
+    """The name that the user gave to the file's model."""
+    aliases: dict[str, str] = field(default_factory=dict)
+    """The column that each of several files' own names went into."""
+    unclear_number: str = ""
+    """A cell such as 1,234, if nothing in the file shows whether its mark is the decimal one."""
+    _coded: dict[tuple[str, ...], Coded] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def of(cls, columns: Mapping[str, Column]) -> "Table":
         return cls(dict(columns), np.empty((max(map(len, columns.values()), default=0), 0)))
 
-    @property
-    def rows(self) -> int:
+    def __len__(self) -> int:
         return len(self.block)
 
     def __getitem__(self, name: str) -> Column:
         column = self.columns[name]
         return self.block[:, column] if isinstance(column, int) else column
 
-    def matrix(self, names: Sequence[str]) -> Floats:
-        """Rows x names, without a copy where they are neighbours in the block."""
-        places = [self.columns[name] for name in names]
-        slots = [place for place in places if isinstance(place, int)]
-        if len(slots) == len(names) and slots == list(range(slots[0], slots[0] + len(slots))):
-            return self.block[:, slots[0] : slots[-1] + 1]
-        if len(names) == 1:
-            return numbers(self[names[0]])[:, None]
-        return np.stack([numbers(self[name]) for name in names]).T
+    def matrix(self, names: Sequence[str], lines: slice = slice(None)) -> Floats:
+        """Lines x names, without a copy where they are neighbours in the block."""
+        first = self.columns[names[0]]
+        slots = [slot for name in names if isinstance(slot := self.columns[name], int)]
+        if isinstance(first, int) and slots == list(range(first, first + len(names))):
+            return self.block[lines, first : first + len(names)]
+        return np.stack([columns.numbers(self[name][lines]) for name in names]).T
 
-    def stride(self, rows: int = SAMPLE) -> slice:
-        """About that many rows from all along the table. The step is odd so that it keeps time with few layouts."""
-        return slice(None, None, self.rows // rows | 1)
+    def sample(self, names: Sequence[str], some: int = columns.SAMPLE) -> Floats:
+        return self.matrix(names, columns.stride(len(self), some))
 
-    def sample(self, names: Sequence[str], rows: int = SAMPLE) -> Floats:
-        some = Table({name: self.columns[name] for name in names}, self.block)
-        return some.take(self.stride(rows)).matrix(names)
+    def values(self, name: str) -> list[str]:
+        return columns.labelled(self[name]).names
 
-    def take(self, rows: Integers | Mask | slice) -> "Table":
-        columns = {name: each if isinstance(each, int) else each[rows] for name, each in self.columns.items()}
-        return replace(self, columns=columns, block=self.block[rows])
+    def codes(self, *names: str) -> Coded:
+        """A code for each combination of these columns' values."""
+        if len(names) > 1:
+            return columns.combined(map(self.codes, names))
+        if names not in self._coded:
+            self._coded[names] = columns.coded(self[names[0]]) if names else Coded(np.zeros(len(self), np.int32), 1)
+        return self._coded[names]
+
+    def count(self, *names: str) -> int:
+        """How many combinations of these columns' values there are."""
+        if len(names) < 2:
+            return self.codes(*names).size if names else 1
+        if names not in self._coded:  # only the size is kept, as many combinations are tried
+            self._coded[names] = Coded(np.empty(0, np.int32), self.codes(*names).size)
+        return self._coded[names].size
+
+    def follows(self, name: str, key: Sequence[str]) -> bool:
+        """Whether lines that agree on the key agree on this column."""
+        return self.count(*key, name) == self.count(*key)
+
+    def describe(self, key: Sequence[str], line: int) -> str:
+        return ", ".join(f"{name} {quoted(columns.cell(self[name], line))}" for name in key) or f"row {line + 1:,}"
+
+    def take(self, lines: Integers | Mask | slice) -> "Table":
+        kept = {name: each if isinstance(each, int) else each[lines] for name, each in self.columns.items()}
+        return replace(self, columns=kept, block=self.block[lines])
 
     def with_column(self, name: str, column: Column, role: Role | None = None) -> "Table":
-        if len(column) != self.rows:
+        if len(column) != len(self):
             raise InputError(
-                f"{name} has {len(column):,} values, but {self.name} has {self.rows:,} rows. Give one for each row.",
+                f"{name} has {len(column):,} values, but {self.name} has {len(self):,} rows. Give one for each row.",
                 code="unequal_lengths",
             )
-        check_distinct([*self.columns, name])
+        if name in self.columns:
+            check_distinct([name, name])
         fixed = self.fixed | {name: role} if role else self.fixed
         return replace(self, columns=self.columns | {name: column}, fixed=fixed)
 
@@ -86,28 +125,12 @@ class Table:
         return replace(self, notes=(*self.notes, note))
 
 
-@dataclass
-class Budget:
-    """Counts across all of a request's files, so that many small ones don't pass where one large one fails."""
-
-    limits: Limits
-    bytes: int = 0
-    cells: int = 0
-
-    def spend(self, *, size: int = 0, cells: int = 0) -> None:
-        self.bytes += size
-        self.cells += cells
-        self.limits.check("max_body_bytes", min(self.bytes, 2**63))
-        self.limits.check("max_cells", min(self.cells, 2**63))
-
-
 def column_names(header: Iterable[object]) -> list[str]:
     """Tidy and distinct. Unnamed columns are named as pandas names them."""
-    names = [cells.spelled(name) or f"Unnamed: {index}" for index, name in enumerate(header)]
-    taken = {cells.spelled(name) for name in header}
-    for index, name in enumerate(header):
-        if names[index] in taken and not cells.spelled(name):
-            names[index] += " (index)"
+    names = list(map(cells.spelled, header))
+    taken = set(names)
+    for index in [index for index, name in enumerate(names) if not name]:
+        names[index] = f"Unnamed: {index}" + (" (index)" if f"Unnamed: {index}" in taken else "")
     check_distinct(names)
     return names
 

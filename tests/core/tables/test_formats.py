@@ -98,7 +98,8 @@ def test_a_table_of_few_letters_is_decoded_as_it_was_saved(encoding, word, rows)
 @pytest.mark.parametrize("scale", [1e-300, 1e-150, 1e150, 1e300])
 def test_extreme_values_survive(scale):
     content = pd.DataFrame(LOSSES * scale, columns=MODELS).to_csv().encode()
-    np.testing.assert_allclose(read(content).values, LOSSES * scale, rtol=1e-14)
+    evidence = tables.read_uploads([Upload("", content)], {"higher_is_better": False})[1]
+    np.testing.assert_allclose(evidence.values, LOSSES * scale, rtol=1e-14)
 
 
 def test_a_large_file_is_read_in_batches_and_a_late_stray_cell_is_named():
@@ -189,10 +190,6 @@ PAST_LIMITS = {
     "far cell": ("max_cells", far_cell),
     "lying npy": ("max_cells", lying_npy),
     "empty lines": ("max_cells", lambda: text().encode() + b"\n" * 50_000),
-    "sparse long": (
-        "max_cells",
-        lambda: b"id,model,loss\n" + b"".join(b"%d,m%d,1\n" % (i, i % 90) for i in range(2000)),
-    ),
     "sparse records": ("max_cells", lambda: json.dumps([{f"m{i}": 1} for i in range(1000)]).encode()),
     "many records": ("max_cells", lambda: b'{"a":1,"b":2}\n' * 60_000),
     "a matrix in a body": ("max_cells", lambda: json.dumps({"losses": [[1, 2]] * 60_000}).encode()),

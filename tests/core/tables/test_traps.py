@@ -113,7 +113,7 @@ def test_no_row_of_data_passes_for_a_total():
     for seed in range(150):
         rng = np.random.default_rng(seed)
         values = rng.exponential(size=(12, 1 + seed % 2)).round(seed % 3)
-        assert len(read(pd.DataFrame(values).add_prefix("m"), loss="given").values) == 12
+        assert len(read(pd.DataFrame(values).add_prefix("m").add_suffix("_loss")).values) == 12
 
 
 def labels(columns, **keywords):
@@ -147,7 +147,6 @@ READINGS = {
     "ids 01 and 1": (losses_by(id=[f"{'0' * (row % 2)}{row // 2}" for row in ROWS]), LOSSES),
     "ids 001 in one file": ([losses_by(id=[f"{row:03}" for row in ROWS])[0], losses_by(id=ROWS)[1]], LOSSES),
     "long ids late in the file": (losses_by(id=np.where(ROWS < 100, ROWS, ROWS + 2**62)), LOSSES),
-    "an unnamed id in two parts": (losses_by(doc=ROWS // 10, sentence=ROWS % 10), LOSSES),
     "models 1.1 and 1.10": (long(models=["1.1", "1.10"], id=ROWS), LOSSES),
     "dates in two formats": (
         [file({"date": DAYS, "loss": LOSSES[:, 0]}, "a", "parquet"), losses_by(date=DAYS)[1]],
@@ -242,9 +241,9 @@ QUESTIONS = {
         ["w", "v"],
         SQUARED,
     ),
-    "residuals": (wide(PREDICTED - Y[:, None]), "loss", "given", PREDICTED - Y[:, None]),
+    "residuals": (wide(PREDICTED - Y[:, None]), "residuals", "true", SQUARED),
+    "an unnamed id in two parts": (losses_by(doc=ROWS // 10, line=ROWS % 10), "id_column", ["doc", "line"], LOSSES),
     "rare classes": (wide(RARE[0], is_late=RARE[1]), "target_column", "is_late", RARE[0] != RARE[1][:, None]),
-    "weak predictions": (wide(WEAK, units=SALES), "target_column", "units", (WEAK - SALES[:, None]) ** 2),
     "a feature that would win": (wide(share=LEVEL), "ignore_columns", "share", LOSSES),
     "a feature by its name": (wide(CHANCES, y=BINARY, male=ROWS % 2), "ignore_columns", "male", LOGS),
     "an unnamed fold": (wide(block=FOLDS), "fold_column", "block", LOSSES),
@@ -294,13 +293,19 @@ def test_a_weight_or_a_timing_unlike_the_models_raises_no_question(name):
     check(read(wide(**{name: WEIGHTS})), LOSSES)
 
 
+def test_weak_predictions_are_a_question_that_offers_their_target():
+    with pytest.raises(InputError) as raised:
+        read(wide(WEAK, units=SALES))
+    assert {"target_column": "units"} in [way.options for way in raised.value.questions[0].ways]
+
+
 def test_a_bound_is_a_model_if_it_crosses_its_centre():
     assert read(wide(a_lo=ALIKE[:, 0], b_lo=LOSSES[:, 1] / 2)).models == ("a_lo", "a", "b")
 
 
-def test_differences_from_a_baseline_are_no_residuals():
+def test_differences_from_a_baseline_are_taken_at_the_users_word():
     differences = LOSSES - LOSSES[::-1]
-    check(read(wide(differences, base=0.0)), np.c_[np.zeros(N), differences])
+    check(read(wide(differences, base=0.0), higher_is_better=False), np.c_[np.zeros(N), differences])
 
 
 @pytest.mark.parametrize(
@@ -341,7 +346,7 @@ AMOUNTS = (900 + 1000 * LOSSES).round()
 
 def amounts(values, separator, sign):
     lines = [separator.join(f"{each:,.0f}".replace(",", sign) for each in row) for row in values]
-    return Upload("", "\n".join([f"a{separator}b", *lines]).encode())
+    return Upload("", "\n".join([f"a_loss{separator}b_loss", *lines]).encode())
 
 
 @pytest.mark.parametrize("separator", ";\t|")
@@ -369,7 +374,7 @@ def test_digits_inside_a_name_or_a_note_show_no_decimal_mark(separator, sign, te
     values = (AMOUNTS + 100) / 1000
     frame = pd.DataFrame(values, columns=[text, "b"]).assign(note=text)
     given = frame.to_csv(sep=separator, decimal=sign, float_format="%.3f", index=False)
-    np.testing.assert_allclose(read(Upload("", given.encode())).values, values)
+    np.testing.assert_allclose(read(Upload("", given.encode()), higher_is_better=False).values, values)
 
 
 SHUFFLED = per_model(lambda at: {"pred": PREDICTED[:, at]}, index=True)
@@ -438,12 +443,12 @@ def test_files_that_share_only_some_values_of_a_unique_column_are_not_paired_by_
     ]
     with pytest.raises(InputError) as raised:
         read(files)
-    assert (raised.value.option, raised.value.choices) == ("id_column", ["file"])
+    assert raised.value.code == "missing_values"
     check(read(files, id_column="file", missing="drop_rows"), np.column_stack([LOSSES[60:, 0], LOSSES[:60, 1]]))
     check(read(files, ignore_columns="file"), LOSSES)
 
 
-@pytest.mark.parametrize("name", ["no_error", "loss_reduction", "profit"])
+@pytest.mark.parametrize("name", ["no_error", "neg_log_loss", "profit"])
 def test_names_that_turn_a_loss_around_are_scores(name):
     assert read(long(value=name, id=ROWS)).reading.higher_is_better
     assert read(wide().add_suffix(f"_{name}")).reading.higher_is_better

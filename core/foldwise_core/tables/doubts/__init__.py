@@ -1,0 +1,48 @@
+"""What a careful person would ask before trusting a plan. Each doubt may count on those before it being settled."""
+
+from collections.abc import Callable
+
+from foldwise_core.tables.asking import Doubt
+from foldwise_core.tables.doubts import models, predictions, rows, summaries, values
+from foldwise_core.tables.plan import Plan
+from foldwise_core.tables.table import Table
+
+_OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
+    summaries.known_summary,
+    summaries.training_curve,
+    summaries.line_for_each_model,
+    values.unclear_numbers,
+    rows.kinds_of_split,
+    models.several_for_a_role,
+    values.several_measures,
+    models.unnamed_model_column,
+    models.rival_outputs,
+    models.odd_columns,
+    models.models_left_out,
+    predictions.quantile_columns,
+]
+"""Arrays say what they hold, so these are not asked of them."""
+_OF_ALL: list[Callable[[Table, Plan], Doubt | None]] = [
+    rows.incomplete,
+    models.no_outputs,
+    predictions.target_at_odds,
+    rows.repeated_lines,
+    rows.unpaired,
+    summaries.averages,
+    rows.hidden_repeats,
+    rows.repeated_key,
+    rows.unfit_times,
+    values.rate_beside_length,
+    values.signed_errors,
+    values.unknown_direction,
+    predictions.unlike_predictions,
+    predictions.unfit_loss,
+    predictions.unknown_class,
+    predictions.not_probabilities,
+    values.unfit_options,
+]
+
+
+def first_doubt(table: Table, plan: Plan) -> Doubt | None:
+    checks = _OF_ALL if table.outputs else _OF_FILES + _OF_ALL
+    return next((doubt for check in checks if (doubt := check(table, plan))), None)

@@ -1,0 +1,121 @@
+"""Joining the true values, where they come in a file of their own."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from foldwise_core.options import Options
+from foldwise_core.tables import columns, names
+from foldwise_core.tables.asking import Doubt
+from foldwise_core.tables.columns import Column, coded, combined, stacked
+from foldwise_core.tables.plan.files import split_path
+from foldwise_core.tables.table import Role, Table, listed
+
+_LABELS = re.compile(
+    r"(test|true|val|valid|holdout|eval)?(labels?|(ground)?truth|y|targets?|actuals|solution|gold)(true|test|val)?"
+)
+
+
+def is_labels(table: Table) -> bool:
+    """Whether a file that came as a model's holds the truth: by its name, or for having a target and no values."""
+    roles = set(map(names.role_of, table.columns))
+    is_named = _LABELS.fullmatch(names.key(split_path(table.name)[1]))
+    return not table.model and bool(is_named or ("target" in roles and None not in roles))
+
+
+def with_labels(table: Table, labels: Table, options: Options) -> Table:
+    """The table with the labels' columns. Several files of labels may each have some rows, but must agree."""
+    pairs = _join_columns(table, labels, options)
+    spare = [name for name in labels.columns if name not in pairs and not names.role_of(name)]
+    targets = [name for name in labels.columns if names.key(name) == names.key(options.target_column or "")]
+    targets = targets or [name for name in labels.columns if names.role_of(name) == "target" or names.is_truth(name)]
+    if len(targets := targets or [name for name in spare if name in table.columns] or spare) != 1:
+        raise Doubt(
+            "ambiguous_target",
+            f"No one column of the labels ({labels.name}) is named as the target.",
+            target_column=targets,
+        )
+    if pairs:
+        lines = _matches(table, labels, pairs, targets[0])
+    elif len(labels) != len(table) or (_ids(table) and _ids(labels)):
+        code = "unequal_lengths" if len(labels) != len(table) else "no_common_id"
+        cause = f"The {len(labels):,} labels in {labels.name} and the {len(table):,} rows of {table.name} have no id in common."
+        raise Doubt(code, cause, "Give both an id column of the same name.")
+    else:
+        lines, table = np.arange(len(table)), table.noting("The labels have no id, so they were paired by position.")
+    joined = {name: stacked([labels[name], np.array([np.nan])])[lines] for name in labels.columns if name not in pairs}
+    if earlier := next((name for name, role in table.fixed.items() if role == "target"), None):
+        return replace(
+            table, columns=table.columns | {earlier: _merged(table[earlier], joined[targets[0]], labels.name)}
+        )
+    table = _without_own_target(table, targets[0]).with_column(targets[0], joined[targets[0]], "target")
+    for name in (name for name in joined if not names.matching(table.columns, name) and names.role_of(name) != "index"):
+        table = table.with_column(
+            name, joined[name], "ignored" if name in spare else None
+        )  # folds and groups come along
+    return table
+
+
+def _ids(table: Table) -> list[str]:
+    indexes = [name for name in _of_roles(table, ["index"]) if columns.is_shuffled(table[name])]
+    return _of_roles(table, ["id"]) + indexes
+
+
+def _of_roles(table: Table, roles: Sequence[Role | None]) -> list[str]:
+    return [name for name in table.columns if names.role_of(name) in roles and not columns.is_fractional(table[name])]
+
+
+def _join_columns(table: Table, labels: Table, options: Options) -> dict[str, str]:
+    """The table's column for each of the labels' that they are joined on: ids and times, or an unfamiliar id."""
+    told = [options.id_column] if isinstance(options.id_column, str) else options.id_column or []
+    wanted = [
+        *filter(None, (names.matching(labels.columns, name) for name in told)),
+        *_of_roles(labels, ["id", "task", "time"]),
+    ]
+    pairs = {name: own for name in wanted if (own := names.matching(table.columns, name))}
+    for role in ("id", "index"):
+        if not pairs and len(own := _of_roles(table, [role])) == len(theirs := _of_roles(labels, [role])) == 1:
+            pairs = {theirs[0]: own[0]}
+    for name in _of_roles(labels, [None, "group", "horizon"])[:20] if len(labels.columns) > len(pairs) + 1 else ():
+        if (
+            name in table.columns
+            and labels.count(*pairs) < len(labels)
+            and (pairs or labels.count(name) == len(labels))
+        ):
+            pairs[name] = name
+    return pairs
+
+
+def _matches(table: Table, labels: Table, pairs: dict[str, str], target: str) -> columns.Integers:
+    """The labels' line for each of the table's, or one past their last."""
+    if not labels.follows(target, list(pairs)):
+        raise Doubt(
+            "repeated_id", f"The labels ({labels.name}) give some {listed(pairs)} two values.", "Give each row one."
+        )
+    codes, count = combined(coded(stacked([table[own], labels[theirs]])) for theirs, own in pairs.items())
+    lines = np.full(count, len(labels))
+    lines[codes[len(table) :]] = np.arange(len(labels))
+    return lines[codes[: len(table)]]
+
+
+def _merged(earlier: Column, later: Column, name: str) -> Column:
+    both, lines = stacked([earlier, later]), np.arange(len(later))
+    codes, gaps = coded(both).codes.reshape(2, -1), columns.gaps(both).reshape(2, -1)
+    if differ := np.count_nonzero((codes[0] != codes[1]) & ~gaps.any(axis=0)):
+        cause = f"The labels came twice, and those in {name} differ from the others in {differ:,} rows."
+        raise Doubt("unequal_targets", cause, "Send one set of labels.")
+    return both[np.where(gaps[0], lines + len(later), lines)]
+
+
+def _without_own_target(table: Table, target: str) -> Table:
+    """A submission calls its predictions by the target's name. Beside other values, such a column is a spare target."""
+    old = [name for name in table.columns if names.role_of(name) == "target" or name == target]
+    others = [name for name in table.columns if name not in old and not names.role_of(name)]
+    is_spare = any(columns.is_numeric(table[name]) or names.meaning(name).sense for name in others)
+    renames = {name: f"{name} ({'replaced' if is_spare else 'predicted'})" for name in old}
+    renamed = {renames.get(name, name): each for name, each in table.columns.items()}
+    return replace(
+        table, columns=renamed, fixed=table.fixed | {name: "ignored" for name in renames.values() if is_spare}
+    )

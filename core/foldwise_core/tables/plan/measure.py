@@ -1,0 +1,127 @@
+"""What is measured: the loss, which way is better, and the class that a lone probability speaks of."""
+
+import numpy as np
+
+from foldwise_core.evidence import Floats
+from foldwise_core.measures import MEASURES
+from foldwise_core.options import Loss
+from foldwise_core.tables import cells, columns, names, vocabulary
+from foldwise_core.tables.plan.choices import Plan
+from foldwise_core.tables.plan.classes import speaks_of_class
+from foldwise_core.tables.table import Table
+from foldwise_core.tables.target import Target
+
+
+def with_measure(table: Table, plan: Plan) -> Plan:
+    options, outputs = plan.options, plan.outputs
+    senses = set() if table.outputs else {each.sense for each in names.meanings(value_names(table, plan))}
+    if outputs.are_predictions and plan.target:
+        plan = plan.choosing("default", loss=options.loss or _usual_loss(table, plan, plan.target))
+        plan = _with_form(table, plan, plan.target)
+    elif options.residuals:
+        plan = plan.choosing("option", form="residuals").choosing("default", loss="squared")
+    plan = plan.choosing("option", loss=options.loss) if options.loss else plan
+    if measure := MEASURES.get(plan.loss):
+        return plan.choosing(plan.sources["loss"], higher_is_better=measure.higher_is_better, measure=measure.words)
+    if options.higher_is_better is not None or table.outputs:
+        plan = plan.choosing("option", higher_is_better=bool(options.higher_is_better))
+    elif senses in ({"loss"}, {"score"}):
+        plan = plan.choosing("name", higher_is_better=senses == {"score"})
+    elif (
+        outputs.values
+        and options.candidate is None
+        and _is_unnamed(table, plan)
+        and _look_like_losses(table.sample(outputs.values, 200))
+    ):
+        plan = plan.choosing("values", higher_is_better=False)
+    return plan.choosing("name", measure=_in_words([] if table.outputs else value_names(table, plan), plan))
+
+
+def value_names(table: Table, plan: Plan) -> list[str]:
+    """What the values are called: by a `metric` column, by their own columns, or else by their models."""
+    found = list(plan.outputs.values)
+    is_untelling = len(found) == 1 and names.key(found[0]) in vocabulary.UNTELLING
+    named_in = plan["measure"] or plan["model"] * is_untelling
+    return table.values(named_in[-1]) if named_in else found
+
+
+def _in_words(said: list[str], plan: Plan) -> str:
+    known = {vocabulary.IN_WORDS.get(names.meaning(name).measure) for name in said[:10]}
+    if len(known) == 1 and plan.higher_is_better and (words := known.pop()):
+        return words
+    is_bare = len(said) == 1 and names.meaning(said[0]).is_bare
+    return said[0].replace("_", " ") if is_bare else "score" if plan.higher_is_better else "loss"
+
+
+def _is_unnamed(table: Table, plan: Plan) -> bool:
+    """Whether nothing hints at another measure: no `score` in the names or the title, and no `takings` for the values."""
+    said, hints = value_names(table, plan), vocabulary.UNDIRECTED | vocabulary.SCORES - vocabulary.SHORT_MEASURES
+    if len(said) == 1 < table.count(*plan.naming) and names.key(said[0]) not in vocabulary.UNTELLING:
+        return False
+    heading = f"{table.title} {table.name.rpartition('/')[2]}"
+    return not names.mentions(heading, hints) and not all(names.mentions(name, hints) for name in said)
+
+
+def _look_like_losses(some: Floats) -> bool:
+    """They are not negative, pile up near zero, and have a tail past 1 with no ceiling, as ratings and percentages have."""
+    some = np.where(np.isfinite(some), some, 0)
+    top, means = some.max(), some.mean(axis=0)
+    has_ceiling = top in (5, 10, 100) and np.count_nonzero(some == top) > 1
+    near_zero = (some.min(axis=0) < 0.25 * means) | (some.min(axis=0) == some.max(axis=0))
+    return bool(
+        some.min() >= 0 and top > 1 and not has_ceiling and near_zero.mean() > 0.5 and (some < means / 2).mean() > 0.15
+    )
+
+
+def _usual_loss(table: Table, plan: Plan, target: Target) -> Loss:
+    found = plan.outputs.values
+    if plan.outputs.classes or plan.options.logits:
+        return "log"
+    if target.numbers is None or target.is_binary or (target.classes and plan.options.positive_class is not None):
+        return "zero_one" if _are_labels(table, plan, target) else "log"
+    some = table.sample(found)
+    if not target.classes or plan["time"] or columns.has_fractions(some).any():
+        return "squared"
+    truth = target.numbers[columns.stride(len(table)), None]
+    is_few = len(np.union1d(some[np.isfinite(some)], truth)) <= vocabulary.FEW_CLASSES
+    return "zero_one" if is_few or np.mean(some == truth) >= 0.5 else "squared"
+
+
+def _are_labels(table: Table, plan: Plan, target: Target) -> bool:
+    """Whether the outputs are predicted classes, and no probabilities or scores."""
+    found = plan.outputs.values
+    if not found or target.numbers is None:
+        return bool(found) and all(target.holds(table[name]) or not columns.is_numeric(table[name]) for name in found)
+    if (
+        columns.has_fractions(table.sample(found, 10)).any()
+        or columns.has_fractions(values := table.matrix(found)).any()
+    ):
+        return False
+    return not target.is_binary or bool((np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all())
+
+
+def _with_form(table: Table, plan: Plan, target: Target) -> Plan:
+    """The positive class goes without saying only for 0/1, -1/1 and false/true, or where the columns are named after it."""
+    options, measure, has_classes = plan.options, MEASURES[plan.loss], bool(plan.outputs.classes)
+    if measure.takes == "numbers":
+        return plan.choosing("default", form="numbers")
+    if measure.takes == "decisions" and options.threshold is None and _are_labels(table, plan, target):
+        plan = plan.choosing("values", form="labels")
+    else:
+        plan = plan.choosing(
+            "name", form="classes" if has_classes and measure.is_mean and options.threshold is None else "one class"
+        )
+    if options.positive_class is not None:
+        return plan.choosing("option", positive_class=cells.class_key(cells.tidy(options.positive_class)))
+    if spoken_of := class_spoken_of(plan, target):
+        return plan.choosing("name", positive_class=spoken_of)
+    if any(set(target.classes) <= {other, "1"} for other in ("0", "-1")):
+        return plan.choosing("default", positive_class="1")
+    return plan.choosing("default", positive_class=target.classes[-1]) if has_classes and measure.is_symmetric else plan
+
+
+def class_spoken_of(plan: Plan, target: Target) -> str | None:
+    """The class that every column is named after, as in prob_yes."""
+    found = [target.class_in(name) for name in plan.outputs.values[:30]]
+    said = {each[1] if each and speaks_of_class(each[0], target) else None for each in found}
+    return said.pop() if len(said) == 1 else None
