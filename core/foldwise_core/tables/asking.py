@@ -26,6 +26,8 @@ _MEANINGS = {
     "id_column": "if each is an independent row of the data",
     "group_column": "if rows with the same value are related, as one patient's are",
     "repeat_column": "to average each row over them",
+    "fold_column": "if those are the folds",
+    "series_column": "if those are series in time",
     "weight_column": "to weight the rows by it",
     "ignore_columns": "to leave that out",
     "where": "to keep only those lines",
@@ -39,15 +41,14 @@ class Doubt(InputError):
     Ways may be listed freely, since those that lead nowhere are never offered. `remedy` is a change to the file.
     """
 
-    def __init__(self, code: str, cause: str, remedy: str = "", **ways: Iterable[Any]) -> None:
+    def __init__(self, code: str, cause: str, remedy: str = "", /, **ways: Iterable[Any]) -> None:
         super().__init__(cause, code=code)
         found = [each if option == "together" else {option: each} for option in ways for each in ways[option]]
         self.ways: list[Given] = found[:MOST_WAYS]
         self.remedy = remedy
 
     def is_like(self, other: InputError | None) -> bool:
-        """Whether it is the same question about the same column, which every cause names in its first words."""
-        return other is not None and other.code == self.code and other.detail[:12] == self.detail[:12]
+        return isinstance(other, Doubt) and (other.code, other.ways) == (self.code, self.ways)
 
 
 def reply(doubt: Doubt, options: Options, read: Callable[[Options], object], cells: int) -> InputError:
@@ -83,7 +84,7 @@ def reply(doubt: Doubt, options: Options, read: Callable[[Options], object], cel
         offered = [Way(_whole(way, given), _meaning(way)) for way in ways]
         detail = " ".join(filter(None, [doubt.detail, _advice(offered), doubt.remedy, obstacle]))
         questions.append(Question(doubt.code, detail, offered))
-        if not ways or not isinstance(after, Doubt) or any(getattr(each, "ways", 0) != after.ways for each in nexts):
+        if not ways or not isinstance(after, Doubt) or not all(map(after.is_like, nexts)):
             break
         doubt, answered = after, answered | _whole(ways[0], answered)
     first = [next(iter(way.options.items())) for way in questions[0].ways]

@@ -84,7 +84,7 @@ def _role_of(name: str) -> Role | None:
     if role := _ROLE_OF.get(key(name)):
         return role
     if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
-        return "index"
+        return "ignored" if re.fullmatch(r"Unnamed: ([3-9]|\d\d+)", name) else "index"  # remarks beside the table
     if len(parts) < 2 or (meaning(name).sense == "prediction" and parts[-1] not in ("date", "id")):
         return None
     if parts[0] == "y" and parts[1] in ("label", "name", "code", "true", "test"):
@@ -108,6 +108,15 @@ def is_truth(name: str) -> bool:
     return not (v.TRUTHS.isdisjoint(parts[:1] + parts[-1:]) or meaning(name).sense or mentions(name, others))
 
 
+def truths_among(found: Sequence[str]) -> list[str]:
+    """Those named as true values, or else as what all the predictions are of: `price` beside predicted_price."""
+    has_classes = any("false" in name.lower() for name in found)  # lr_true beside lr_false is a probability
+    stems = [set(each.stem) for each in map(meaning, found) if each.sense == "prediction"]
+    predicted = set.intersection(*stems) if stems else set()
+    truths = [name for name in found if is_truth(name) and not has_classes]
+    return truths or [name for name in found if predicted and key(name) and predicted.issuperset(words(name))]
+
+
 def is_variable(name: str) -> bool:
     """Whether it names something in the data, as churn, is_fraud and x1 do."""
     return key(name) in v.VARIABLES or re.match(r"(is|has) |(x|feat|feature) \d+$", " ".join(words(name))) is not None
@@ -116,7 +125,7 @@ def is_variable(name: str) -> bool:
 def is_aside(name: str) -> bool:
     """As xgb_time, pred_std and class_weight are."""
     parts = words(name)
-    return not (v.ASIDES.isdisjoint(parts[-1:]) and v.WEIGHTS.isdisjoint(parts[:1])) and len(key(name)) > 1
+    return not v.ASIDES.isdisjoint(parts[-1:]) or not v.WEIGHTS.isdisjoint(parts[:1]) or mentions(name, v.SPREADS)
 
 
 def meaning(name: str) -> Meaning:
@@ -135,7 +144,7 @@ def meanings(names: Sequence[str]) -> list[Meaning]:
 
 @_cached
 def _meaning(name: str, from_start: bool) -> Meaning:
-    parts = words(name)
+    parts = words(re.sub(r"(?<=\w) +[(\[][^()]*[%/][^()]*$", "", name))  # without a unit such as (kcal/mol)
     cut_off = _CUT_OFF.search(" ".join(parts)) or _CUT_OFF.search(name)
     is_filler = [word in v.QUALIFIERS or (cut_off is not None and word.isdigit()) for word in parts]
     spans = [(at, end) for at in range(len(parts)) for end in range(min(len(parts), at + 4), at, -1)]

@@ -31,13 +31,10 @@ def read_sample(
         raise invalid('Send one file of one column, or {"sample": [...]}.')
     sample = columns.numbers(column)
     if (gaps := ~np.isfinite(sample)).any() and DensityOptions.parse(values).missing != "drop_rows":
-        raise InputError(
-            f"The sample has {counted(int(gaps.sum()), 'missing or infinite value')} (first: row {gaps.argmax() + 1:,}, "
-            f"which has {quoted(columns.cell(column, int(gaps.argmax())))}). Remove them, or pass missing=drop_rows.",
-            code="missing_values",
-            option="missing",
-            choices=["drop_rows"],
-        )
+        first = f"row {gaps.argmax() + 1:,}, which has {quoted(columns.cell(column, int(gaps.argmax())))}"
+        detail = f"The sample has {counted(gaps.sum(), 'missing or infinite value')} (first: {first})."
+        detail += " Remove them, or pass missing=drop_rows."
+        raise InputError(detail, code="missing_values", option="missing", choices=["drop_rows"])
     return values, np.ascontiguousarray(sample)
 
 
@@ -50,6 +47,6 @@ def _sample_column(table: Table, asked: str | None) -> str:
     numeric = [name for name in table.columns if columns.is_numeric(table[name])]
     found = [name for name in numeric if names.role_of(name) not in ("index", "id")] or numeric
     if asked is None and len(found) != 1:
-        detail = f"There are {counted(len(found), 'column')} of numbers. Name the sample with value_column, out of {listed(found or table.columns)}."
+        detail = f"Name the column of the sample with value_column, out of {listed(found or table.columns)}."
         raise InputError(detail, code="ambiguous_value", option="value_column", choices=found[:100])
     return found[0] if asked is None else names.columns_named(table, [asked], "value_column")[0]

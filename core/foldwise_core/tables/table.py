@@ -10,7 +10,7 @@ import numpy as np
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats, Mask
 from foldwise_core.tables import cells, columns
-from foldwise_core.tables.columns import Coded, Column, Integers
+from foldwise_core.tables.columns import SAMPLE, Coded, Column, Integers
 
 Role = Literal[
     "index", "id", "fold", "repeat", "group", "time", "series", "task", "horizon", "weight", "segment", "scale",
@@ -77,7 +77,7 @@ class Table:
             return self.block[lines, first : first + len(names)]
         return np.stack([columns.numbers(self[name][lines]) for name in names]).T
 
-    def sample(self, names: Sequence[str], some: int = columns.SAMPLE) -> Floats:
+    def sample(self, names: Sequence[str], some: int = SAMPLE) -> Floats:
         return self.matrix(names, columns.stride(len(self), some))
 
     def values(self, name: str) -> list[str]:
@@ -155,5 +155,5 @@ def listed(names: Iterable[str], most: int = 8) -> str:
     return ", ".join(map(quoted, names[:most])) + more
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

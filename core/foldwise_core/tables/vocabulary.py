@@ -64,7 +64,10 @@ ROLES: dict[Role, frozenset[str]] = {
 NUMBERINGS = _set("id ids idx index uuid no nr number")
 TAGS = NUMBERINGS | _set("num name label key code class value values")
 """fold_id, model_name and true_value take the role of what stands before these."""
-TRUTHS = _set("actual actuals true truth observed real realized realised measured gt ground target")
+TRUTHS = _set("actual actuals true truth observed real realized realised measured gt ground target experimental aktual")
+TRUTH_FILES = _set("label labels truth groundtruth y ytrue ytest target targets actual actuals solution gold")
+PADDING = HELD_OUT | _set("all true ground values data")
+"""Words beside those, in the name of a file of labels."""
 VARIABLES = _set(
     "survived churn churned fraud spam clicked converted purchased defaulted diagnosis price saleprice sales demand"
     " revenue expected age sex gender male female income lat lon latitude longitude"
@@ -75,6 +78,8 @@ ASIDES = WEIGHTS | _set(
 )
 """As the last word of a name: what a model puts out beside its prediction or its score."""
 
+SPREADS = _set("std stderr stderror stddev standarderror standarddeviation")
+
 # What a model produced
 LOSSES = _set(
     "loss losses error errors err mse mae rmse rmsle msle mape smape wape mase rmsse nll logloss brier deviance crps"
@@ -84,17 +89,19 @@ LOSSES = _set(
 SCORES = _set(
     "accuracy acc correct correctness exactmatch f1 bleu chrf meteor rouge rougel auc auroc aucroc rocauc auprc reward"
     " pass passed success precision recall ndcg mrr iou miou dice dsc jaccard r2 loglik likelihood loglikelihood elpd"
-    " logprob solved resolved similarity bertscore profit ssim psnr mcc skill em ap map rr p win hit hits"
+    " logprob solved resolved similarity bertscore profit ssim psnr mcc skill reciprocalrank"
+    " em ap map rr p win hit hits"
 )
 SHORT_MEASURES = _set("se ae ape ce bce hd ter squared absolute pinball hinge zeroone em ap map rr p win hit hits")
 """These also stand in the names of models, so they count only alone, or with a cut-off."""
+MEASURE_WORDS = (LOSSES | SCORES) - SHORT_MEASURES
 SIGNED = _set("nll loglik loglikelihood logprob elpd reward profit r2 mcc skill similarity")
 RATES = _set("wer cer ter")
 RESIDUALS = _set("residual residuals resid residuo")
 UNDIRECTED = _set("score scores")
 PREDICTIONS = _set(
     "pred preds predict predicted prediction predictions ypred yhat hat forecast forecasted forecasts oof prob probs"
-    " proba probability probabilities yscore yproba predicho prediccion prevision"
+    " proba probability probabilities yscore yproba predicho prediccion prevision prediksi"
 )
 OUTCOMES = _set("loss win success pass hit profit reward solved residual")
 """Measures that are also things to predict, as in win_prob."""

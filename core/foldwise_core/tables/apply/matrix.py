@@ -105,11 +105,12 @@ def _kept(
         notes.append(f"Dropped {listed(incomplete, 50)}, for missing or infinite values.")
         return np.ones_like(whole_rows), whole_models
     place = _first_gap(table, plan, models, rows, int(whole_models.argmin()), whole_rows)
-    cause = f"Values are missing or infinite for {listed(incomplete, 5)}, in {counted(int((~whole_rows).sum()), 'row')} (first: {place})."
+    gaps = counted(np.count_nonzero(~whole_rows), "row")
+    cause = f"Values are missing or infinite for {listed(incomplete, 5)}, in {gaps} (first: {place})."
     # An id that was only inferred, or that counts all the lines of one file, may be none.
     is_unsure = plan.sources.get("id") == "values" or not (whole_rows.any() or FILE in table.columns)
-    ways = {"missing": ["drop_rows", "drop_models"], "ignore_columns": plan["id"] * (is_unsure and bool(plan.scorers))}
-    raise Doubt("missing_values", cause, "Or score every model on every row.", **ways)
+    ids, remedy = plan["id"] if is_unsure and plan.scorers else [], "Or score every model on every row."
+    raise Doubt("missing_values", cause, remedy, missing=["drop_rows", "drop_models"], ignore_columns=ids)
 
 
 def _first_gap(table: Table, plan: Plan, models: Models, rows: Coded, model: int, whole_rows: Mask) -> str:
@@ -125,4 +126,5 @@ def _first_gap(table: Table, plan: Plan, models: Models, rows: Coded, model: int
                 f"{table.describe(plan.key, lines[line])}, which {f'has {quoted(text)}' if text else 'is empty or NaN'}"
             )
     absent = np.isin(rows.codes, rows.codes[lines], invert=True)
-    return f"{quoted(models.names[model])} lacks a line for {table.describe(plan.key, int((absent if absent.any() else ~whole_rows[rows.codes]).argmax()))}"
+    line = int((absent if absent.any() else ~whole_rows[rows.codes]).argmax())
+    return f"{quoted(models.names[model])} lacks a line for {table.describe(plan.key, line)}"

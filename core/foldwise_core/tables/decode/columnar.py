@@ -44,6 +44,6 @@ def read_arrow(content: bytes, budget: sizes.Budget) -> Table:
 def _counted(frame: pl.DataFrame, budget: sizes.Budget) -> Table:
     """A text that is stored once may stand in every line, and is read each time."""
     texts = [each.cast(pl.Binary).bin.size().cast(pl.Int64) for each in frame if each.dtype in (pl.String, pl.Binary)]
-    budget.limits.check("max_body_bytes", sum(each.sum() for each in texts))
+    budget.limits.check("max_body_bytes", sum(int(each.sum()) for each in texts))
     budget.spend(width=frame.width)
     return from_polars(frame)

@@ -18,12 +18,11 @@ _PLAIN_SPELLING = {
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*|\s*(utc|gmt|z)$": "",
     r"(\d)(st|nd|rd|th)\b": "$1",
     r"\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*": "$1",
-    r"^([a-z]{3})$": "$1 2000",
-    r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)[t, ]*": "$1 $2 $3 ",
-    r"^(\w+)[-/., ]+(\w+)$": "$1 $2 d1",
+    r"^([a-z]{3})$": "$1 2000",  # a month alone is in some year
+    r"^(\w+)[-/., ]+(\w+)[-/., ]+(\d+)[t, ]*": "$1 $2 $3 ",  # spaces between a date's parts
+    r"^(\w+)[-/., ]+(\w+)$": "$1 $2 d1",  # a month is its first day
     r"\s*([ap]m)$|\s+$": "$1",
 }
-"""In turn: no weekday or UTC; no 1st; short months, in some year; spaces between a date's parts; a day for a month; no space before pm or the end."""
 _CLOCKS = ("", " %H:%M:%S%.f", " %H:%M", " %H:%M:%S%.f%#z", " %I:%M%p", " %I:%M:%S%p")
 _CLEAR = (
     "%Y %m %d",

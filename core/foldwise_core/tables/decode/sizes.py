@@ -68,7 +68,7 @@ def count_parquet(content: bytes, footer: Mapping[int, Any], budget: Budget) -> 
     groups, stored = footer.get(4, []), 0
     rows = max(sum(_size(group[3]) for group in groups), _size(footer[3]))
     budget.spend(cells=rows * max(len(footer[2]) - 1, 1), width=len(footer[2]) - 1)
-    for group, chunk in ((group, column[3]) for group in groups for column in group[1]):
+    for length, chunk in ((group[3], column[3]) for group in groups for column in group[1]):
         stored += _size(chunk[7])
         if stored > len(content):
             raise ValueError("its columns overlap")
@@ -81,12 +81,12 @@ def count_parquet(content: bytes, footer: Mapping[int, Any], budget: Budget) -> 
             if 7 in page and _size(page[7][1]) > 8 * page[2]:
                 raise ValueError("a dictionary is larger than its page")
             values += _size(page.get(5, page.get(8, {1: 0}))[1])
-        budget.spend(cells=max(max(values, _size(chunk[5])) - group[3], 0))
+        budget.spend(cells=max(max(values, _size(chunk[5])) - length, 0))
 
 
 def count_arrow(content: memoryview, budget: Budget) -> None:
     """Field numbers are those of Arrow's File.fbs and Message.fbs. A file lists its batches; a stream runs on."""
-    starts, seen, is_file = [0], 0, content[:6] == b"ARROW1"
+    starts, seen, is_file = [0], 0, bytes(content[:6]) == b"ARROW1"
     if is_file:
         footer = _Flat(content, len(content) - 10 - int.from_bytes(content[-10:-6], "little"))
         starts = [start for field in (2, 3) for start, _, _ in footer.structs(field, "<qi4xq")]

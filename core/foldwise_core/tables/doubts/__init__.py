@@ -3,22 +3,26 @@
 from collections.abc import Callable
 
 from foldwise_core.tables.asking import Doubt
-from foldwise_core.tables.doubts import models, predictions, rows, summaries, values
+from foldwise_core.tables.doubts import models, pairing, predictions, rows, strays, summaries, values
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.table import Table
 
 _OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
     summaries.known_summary,
-    summaries.training_curve,
     summaries.line_for_each_model,
+    summaries.training_curve,
     values.unclear_numbers,
+    rows.training_rows,
     rows.kinds_of_split,
     models.several_for_a_role,
     values.several_measures,
+    models.files_alike,
     models.unnamed_model_column,
     models.rival_outputs,
-    models.odd_columns,
-    models.models_left_out,
+    predictions.target_at_odds,
+    strays.odd_columns,
+    strays.models_left_out,
+    strays.weight_among_features,
     predictions.quantile_columns,
 ]
 """Arrays say what they hold, so these are not asked of them."""
@@ -26,11 +30,12 @@ _OF_ALL: list[Callable[[Table, Plan], Doubt | None]] = [
     rows.incomplete,
     models.no_outputs,
     predictions.target_at_odds,
-    rows.repeated_lines,
-    rows.unpaired,
+    pairing.repeated_lines,
+    pairing.unequal_lengths,
+    pairing.unequal_orders,
     summaries.averages,
-    rows.hidden_repeats,
-    rows.repeated_key,
+    pairing.hidden_repeats,
+    pairing.repeated_key,
     rows.unfit_times,
     values.rate_beside_length,
     values.signed_errors,

@@ -20,7 +20,7 @@ _QUANTILE = re.compile(r"(.*?)(?:\b|_)(?:q|p|quantile|pct|percentile)?[ _]?(0\.\
 def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
     """Predictions with no target, or a target that the user gave and that would go unused."""
     outputs, measure, said = plan.outputs, MEASURES.get(plan.loss), listed(plan.outputs.columns[:5], 4)
-    if plan.target and not outputs.are_predictions:
+    if plan.target and outputs.columns and not outputs.are_predictions:
         cause = f"The target {quoted(plan.target.name)} would go unused, as {said} are losses or scores already."
         losses = [] if plan.options.loss else ["log", "auc"] if plan.target.is_binary else ["squared"]
         return Doubt("not_predictions", cause, "If they are, send no labels or target.", loss=losses)
@@ -35,7 +35,7 @@ def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
             table, plan, [*plan.spare(table), *([] if outputs.are_predictions else outputs.models)]
         ),
         value_column=[name for name in plan.spare(table)[:40] if names.meaning(name).is_measure],
-        loss=["given"] * (not outputs.are_predictions),
+        loss=[] if outputs.are_predictions else ["given"],
     )
 
 
@@ -93,12 +93,10 @@ def unlike_predictions(table: Table, plan: Plan) -> Doubt | None:
     if not is_unlike or plan.was_told("loss"):
         return None
     cause = f"{listed(found, 4)} may be no predictions of {quoted(target.name)}."
-    classes = target.classes[: vocabulary.FEW_CLASSES] * bool(
-        plan.form == "numbers" and 0 <= some.min() <= some.max() <= 1
-    )
-    return Doubt(
-        "ambiguous_loss", cause, loss=["given"] * (senses != {"prediction"}) + [plan.loss], positive_class=classes
-    )
+    may_be_probabilities = plan.form == "numbers" and 0 <= some.min() <= some.max() <= 1
+    classes = target.classes[: vocabulary.FEW_CLASSES] if may_be_probabilities else []
+    losses = [plan.loss] if senses == {"prediction"} else ["given", plan.loss]
+    return Doubt("ambiguous_loss", cause, loss=losses, positive_class=classes)
 
 
 def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
@@ -107,7 +105,7 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
         return None
     texts = [name for name in found[:100] if not columns.is_numeric(table[name])]
     if texts and not any(target.holds(table[name]) for name in texts):
-        cause = f"{quoted(texts[0])} has {quoted(columns.cell(table[texts[0]], 0))} and the like, which are no values of {quoted(target.name)}."
+        cause = f"{quoted(texts[0])} has {listed(table.values(texts[0]), 2)}, unlike {quoted(target.name)}."
         return Doubt("unmatched_classes", cause, "Spell both alike.")
     if (texts and plan.form != "labels") or (plan.form == "numbers" and (target.numbers is None or not found)):
         cause = (
@@ -136,7 +134,7 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
 
 
 def unknown_class(table: Table, plan: Plan) -> Doubt | None:
-    """A lone probability or a metric needs a positive class. predict_proba(X)[:, 0] would make the best model the worst."""
+    """A lone probability or a metric needs a positive class. The wrong one makes the best model the worst."""
     target, positive = plan.target, plan.positive_class
     if not target or (plan.form != "one class" and MEASURES[plan.loss].is_mean):
         return None
@@ -176,7 +174,7 @@ def not_probabilities(table: Table, plan: Plan) -> Doubt | None:
     ):
         line, at = divmod(int(outside.argmax()), len(found))
         cause = f"{quoted(found[at])} is {values[line, at]:g} in row {line + 1:,}, which is no probability."
-        return Doubt("not_probabilities", cause, logits=[True] * bool((values < 0).any()), loss=["auc", "squared"])
+        return Doubt("not_probabilities", cause, logits=[True] if (values < 0).any() else [], loss=["auc", "squared"])
     for group in (
         list(each.values()) for each in plan.outputs.classes if not add_up_to_one(table, list(each.values()))
     ):

@@ -38,17 +38,17 @@ def is_balanced(table: Table, name: str) -> bool:
 def likely_targets(table: Table, plan: Plan, found: Sequence[str] | None = None) -> list[str]:
     """Of these columns, or the spare ones, those that rise or fall with the outputs: the closest first."""
     found = [name for name in (plan.spare(table) if found is None else found)[:100] if name != FILE and not plan.target]
-    found = [name for name in found if not names.mentions(name, vocabulary.FAMILIES | vocabulary.PREDICTIONS)]
+    found = [name for name in found if not names.mentions(name, vocabulary.FAMILIES) and not names.meaning(name).sense]
     closeness = {}
     for name in (name for name in found if not plan.scorers or table.follows(name, plan.key)):
         others = [each for each in plan.outputs.values[-10:] if each != name and columns.is_numeric(table[each])]
         if others and (columns.is_numeric(table[name]) or table.count(name) == 2):
-            ranks = table.codes(name).codes[columns.stride(len(table))] * 1.0
+            ranks = table.codes(name).codes[columns.stride(len(table))].astype(np.float64)
             closeness[name] = np.fmax.reduce(abs(correlations(table.sample(others), ranks)))
         else:
             closeness[name] = float(not others and 1 < table.count(name) < len(table))
     chance = min(0.3, 3 / np.sqrt(min(len(table), columns.SAMPLE)))
     return sorted(
         (name for name in closeness if closeness[name] > chance or names.is_variable(name)),
-        key=lambda name: -closeness[name],
+        key=lambda name: -closeness[name] * (name not in plan.outputs.models),
     )[:8]

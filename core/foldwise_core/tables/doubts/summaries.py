@@ -43,13 +43,13 @@ def training_curve(table: Table, plan: Plan) -> Doubt | None:
 def line_for_each_model(table: Table, plan: Plan) -> Doubt | None:
     """A leaderboard, or a table written across. Its columns must never be taken for the models."""
     found = [name for each in (plan.outputs, *plan.rivals) for name in each.values]
-    if plan.target or plan.was_told("id") or len(table) > MOST_RANKED or not found:
+    if plan.outputs.are_predictions or plan.was_told("id") or len(table) > MOST_RANKED or not found:
         return None
     for name in (name for name in list(table.columns)[:5] if not columns.is_numeric(table[name]) and name != FILE):
         lines = table.values(name)
         if len(lines) < len(table) or (name not in plan["model"] and _share(found, vocabulary.FAMILIES)):
             continue
-        if len(table) <= 30 < len(found) and all(map(str.isdigit, found)):
+        if (name in plan["model"] or len(table) <= 30 < len(found)) and all(map(str.isdigit, found)):
             return Doubt("transposed", f"{table.name} seems to have a line for each model.", "Transpose it.")
         if (
             name in plan["model"]
@@ -73,7 +73,8 @@ def averages(table: Table, plan: Plan) -> Doubt | None:
     """One row in all, or one line for each fold, unless ids or the table's length show leave-one-out."""
     rows = table.count(*plan.key) if plan.scorers else len(table)
     if rows < 2:
-        return Doubt("fold_means", "There is only one row for each model, such as a row of averages.", _REMEDY)
+        cause = "There is only one row for each model, such as a row of averages."
+        return Doubt("fold_means", cause, _REMEDY, id_column=plan["repeat"])
     if plan.target or plan["id"] or plan["time"] or plan["task"] or rows > (MOST_FOLDS if table.outputs else 100):
         return None
     if plan["fold"] and table.count(*plan["fold"], *plan.scorers) == len(table):

@@ -8,7 +8,7 @@ from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.doubts.resemblance import SOME, likely_targets
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.measure import value_names
-from foldwise_core.tables.table import Table, listed, quoted
+from foldwise_core.tables.table import FILE, Table, listed, quoted
 
 OFTEN = 0.1
 """Residuals have each sign at least this often."""
@@ -87,14 +87,15 @@ def signed_errors(table: Table, plan: Plan) -> Doubt | None:
         f"The values in {listed(said, 3)} take both signs, as residuals do.",
         residuals=[True],
         together=[{"higher_is_better": each, "loss": "given"} for each in (False, True)],
-        target_column=likely_targets(table, plan, [*plan.spare(table), *_widest(table, plan)] * (measures == {""})),
+        target_column=likely_targets(table, plan, plan.spare(table) + _widest(table, plan) if measures == {""} else []),
     )
 
 
 def _widest(table: Table, plan: Plan) -> list[str]:
     """A target varies more than its predictions do."""
-    spreads = np.nan_to_num(table.sample(found := plan.outputs.values[:100])).std(axis=0)
-    return [name for name in [found[spreads.argmax()]] if found[1:] and not names.mentions(name, vocabulary.FAMILIES)]
+    found = [name for name in plan.outputs.models[:100] if not names.mentions(name, vocabulary.FAMILIES)]
+    spreads = np.nan_to_num(table.sample(found)).std(axis=0) if found and plan.outputs.models[1:] else np.empty(0)
+    return [found[at] for at in np.argsort(-spreads)[:3]]
 
 
 def unknown_direction(table: Table, plan: Plan) -> Doubt | None:
@@ -105,8 +106,12 @@ def unknown_direction(table: Table, plan: Plan) -> Doubt | None:
     if any(each.is_measure for each in names.meanings(said)):
         return Doubt("ambiguous_direction", cause, higher_is_better=[True, False])
     remedy = "If they are predictions, they need their target: name it with target_column, or send it as labels."
-    widest = _widest(table, plan) * bool((np.abs(table.sample(plan.outputs.values[:100])) > 1).any())
+    widest = _widest(table, plan) if (np.abs(table.sample(plan.outputs.values[:100])) > 1).any() else []
     targets = likely_targets(table, plan, plan.spare(table) + widest)
+    if (
+        plan["model"] and said == table.values(plan["model"][-1]) and FILE not in plan["model"]
+    ):  # it may be stacked among them
+        widest = [name for name in said if not names.mentions(name, vocabulary.FAMILIES)][:3]
     if targets and widest and plan.options.candidate is None:
         return Doubt("ambiguous_target", cause, remedy, target_column=targets, higher_is_better=[True, False])
     return Doubt("ambiguous_direction", cause, remedy, higher_is_better=[True, False], target_column=targets or widest)

@@ -42,7 +42,7 @@ def _is_interval(table: Table, name: str) -> bool:
 
 
 def _are_errors(some: Floats, truth: Floats, found: Sequence[str]) -> Mask:
-    """If one column is the target less another, the reverse holds too. The prediction is the one named so, or nearer."""
+    """If one column is the target less another, so is the reverse. The prediction is named so, or is nearer."""
     errors = some - truth
     signed = np.c_[errors, errors / truth, 100 * errors / truth]
     is_error_of = _equal(some, np.c_[signed, -signed, abs(signed), errors**2]).reshape(len(found), -1, len(found))

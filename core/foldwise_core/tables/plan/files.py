@@ -123,7 +123,7 @@ def _likenesses(table: Table, name: str) -> list[object]:
 
 
 def _shared_names(tables: Sequence[Table], told: list[str]) -> list[dict[str, str]]:
-    """For each file, the name that its columns go by in all. A likeness counts if just one column of each file has it."""
+    """For each file, the name that its columns go by in all. A likeness counts if one column of each has it."""
     left = [{name: _likenesses(table, name) for name in table.columns} for table in tables]
     shared: list[dict[str, str]] = [{} for _ in tables]
     for step in range(5):

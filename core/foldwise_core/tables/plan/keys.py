@@ -22,10 +22,13 @@ def with_key(table: Table, plan: Plan) -> tuple[Table, Plan]:
             plan = plan.casting("repeat", [REPEAT], "tool")
     if plan["repeat"] and table.count(*plan.scorers) == table.count(*plan.naming):  # a seed for each model
         plan = plan.ignoring("repeat")
+    if plan["group"] and not plan.was_told("group") and (count := table.count(*plan["group"])) < FEWEST_GROUPS:
+        note = f"{quoted(plan['group'][0])} has only {counted(count, 'value')}, too few to be groups."
+        plan = replace(plan.casting("group", []), notes=[*plan.notes, note])
     plan = replace(plan, key=_named_key(table, plan))
     if (plan.key or plan.scorers) and not is_key(table, plan) and not key_ids(table, plan):
         table, plan = _completed(table, plan)
-    return table, _with_design(table, plan)
+    return table, _with_times(table, plan)
 
 
 def is_key(table: Table, plan: Plan, *more: str) -> bool:
@@ -61,15 +64,11 @@ def _named_key(table: Table, plan: Plan) -> list[str]:
         return [min(alone, key=table.count)]
     folds = [name for name in plan["fold"] if plan["time"] or name in cutoffs(plan)]
     parts = plan["series"] + plan["task"] + plan["segment"] + plan["time"] + plan["horizon"] + folds + plan["group"]
-    key = ids * plan.was_told("id")
+    key = ids if plan.was_told("id") else []
     for name in ids + parts + [name for name in indexes if not ids and columns.is_shuffled(table[name])]:
-        found = table.count(*key, *plan.scorers)
-        if (
-            found < len(table)
-            and table.count(*key, name, *plan.scorers) > found
-            and _is_shared(table, plan, [*key, name])
-        ):
-            key = [*key, name]
+        cells = table.count(*key, *plan.scorers)
+        is_finer = cells < len(table) and table.count(*key, name, *plan.scorers) > cells
+        key = [*key, name] if is_finer and _is_shared(table, plan, [*key, name]) else key
     return key
 
 
@@ -79,9 +78,11 @@ def cutoffs(plan: Plan) -> list[str]:
 
 def _completed(table: Table, plan: Plan) -> tuple[Table, Plan]:
     """With a spare column such as `file` as the id, or else the position. A key that is left short is a doubt."""
-    spare = [name for name in spare_keys(table, plan) if name != FILE] + plan["fold"] * (plan.target is None)
+    spare = [name for name in spare_keys(table, plan) if name != FILE] + (
+        [] if plan.target or not plan.key else plan["fold"]
+    )
     found = [name for name in spare if is_key(table, plan, name) and _is_shared(table, plan, [*plan.key, name])]
-    if found and (plan.key or found[0] not in plan["fold"]):
+    if found:
         name = min(found, key=lambda name: table.count(*plan.key, name))
         if (set(plan.key) <= set(plan["task"]) and table.count(name) <= table.count(*plan.key)) or name in plan["fold"]:
             return table, plan  # a few settings or folds for each data set are no rows
@@ -90,16 +91,12 @@ def _completed(table: Table, plan: Plan) -> tuple[Table, Plan]:
         return table, replace(plan, key=plan["id"])  # the models have different ids
     key = [*plan.key, *(name for name in plan["fold"] if name in table.fixed and FILE in table.columns)]
     positions = columns.occurrences(table.codes(*plan.scorers, *key).codes)
-    notes = [*plan.notes, *["There is no id, so rows were paired by their position."] * bool(plan.scorers)]
+    notes = [*plan.notes, "There is no id, so rows were paired by their position."] if plan.scorers else plan.notes
     return table.with_column(POSITION, positions), replace(plan, key=[*key, POSITION], notes=notes)
 
 
-def _with_design(table: Table, plan: Plan) -> Plan:
-    """A name is not enough for a role: times must be the row's own, and times and groups must be enough to use."""
-    if plan["group"] and not plan.was_told("group") and (count := table.count(*plan["group"])) < FEWEST_GROUPS:
-        plan = plan.ignoring(
-            "group", f"{quoted(plan['group'][0])} has only {counted(count, 'value')}, too few to be groups."
-        )
+def _with_times(table: Table, plan: Plan) -> Plan:
+    """A name is not enough for a role: times must be the row's own, and enough to use."""
     if not (times := plan["time"] or cutoffs(plan)):
         return plan
     plan = plan.casting("series", plan["series"] or [name for name in plan["id"] if _is_series(table, name, times)])

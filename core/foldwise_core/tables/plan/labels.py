@@ -1,27 +1,25 @@
 """Joining the true values, where they come in a file of their own."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from foldwise_core.options import Options
-from foldwise_core.tables import columns, names
+from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.columns import Column, coded, combined, stacked
 from foldwise_core.tables.plan.files import split_path
 from foldwise_core.tables.table import Role, Table, listed
 
-_LABELS = re.compile(
-    r"(test|true|val|valid|holdout|eval)?(labels?|(ground)?truth|y|targets?|actuals|solution|gold)(true|test|val)?"
-)
-
 
 def is_labels(table: Table) -> bool:
     """Whether a file that came as a model's holds the truth: by its name, or for having a target and no values."""
     roles = set(map(names.role_of, table.columns))
-    is_named = _LABELS.fullmatch(names.key(split_path(table.name)[1]))
+    is_named = (
+        "".join(word for word in names.words(split_path(table.name)[1]) if word not in vocabulary.PADDING)
+        in vocabulary.TRUTH_FILES
+    )
     return not table.model and bool(is_named or ("target" in roles and None not in roles))
 
 
@@ -29,19 +27,21 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
     """The table with the labels' columns. Several files of labels may each have some rows, but must agree."""
     pairs = _join_columns(table, labels, options)
     spare = [name for name in labels.columns if name not in pairs and not names.role_of(name)]
-    targets = [name for name in labels.columns if names.key(name) == names.key(options.target_column or "")]
+    targets = [
+        name
+        for name in labels.columns
+        if names.key(name) == names.key(options.target_column or options.value_column or "")
+    ]
     targets = targets or [name for name in labels.columns if names.role_of(name) == "target" or names.is_truth(name)]
     if len(targets := targets or [name for name in spare if name in table.columns] or spare) != 1:
-        raise Doubt(
-            "ambiguous_target",
-            f"No one column of the labels ({labels.name}) is named as the target.",
-            target_column=targets,
-        )
+        cause = f"No one column of the labels ({labels.name}) is named as the target."
+        option = "value_column" if set(targets) <= table.columns.keys() else "target_column"
+        raise Doubt("ambiguous_target", cause, **{option: targets})
     if pairs:
         lines = _matches(table, labels, pairs, targets[0])
     elif len(labels) != len(table) or (_ids(table) and _ids(labels)):
         code = "unequal_lengths" if len(labels) != len(table) else "no_common_id"
-        cause = f"The {len(labels):,} labels in {labels.name} and the {len(table):,} rows of {table.name} have no id in common."
+        cause = f"The {len(labels):,} labels in {labels.name} share no id with the {len(table):,} rows of {table.name}."
         raise Doubt(code, cause, "Give both an id column of the same name.")
     else:
         lines, table = np.arange(len(table)), table.noting("The labels have no id, so they were paired by position.")
@@ -50,6 +50,8 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
         return replace(
             table, columns=table.columns | {earlier: _merged(table[earlier], joined[targets[0]], labels.name)}
         )
+    if targets[0] == options.value_column:
+        return table.with_column(f"true {targets[0]}", joined[targets[0]], "target")
     table = _without_own_target(table, targets[0]).with_column(targets[0], joined[targets[0]], "target")
     for name in (name for name in joined if not names.matching(table.columns, name) and names.role_of(name) != "index"):
         table = table.with_column(
@@ -76,8 +78,8 @@ def _join_columns(table: Table, labels: Table, options: Options) -> dict[str, st
     ]
     pairs = {name: own for name in wanted if (own := names.matching(table.columns, name))}
     for role in ("id", "index"):
-        if not pairs and len(own := _of_roles(table, [role])) == len(theirs := _of_roles(labels, [role])) == 1:
-            pairs = {theirs[0]: own[0]}
+        if not pairs and len(mine := _of_roles(table, [role])) == len(theirs := _of_roles(labels, [role])) == 1:
+            pairs = {theirs[0]: mine[0]}
     for name in _of_roles(labels, [None, "group", "horizon"])[:20] if len(labels.columns) > len(pairs) + 1 else ():
         if (
             name in table.columns

@@ -15,9 +15,10 @@ from foldwise_core.tables.target import Target
 def with_measure(table: Table, plan: Plan) -> Plan:
     options, outputs = plan.options, plan.outputs
     senses = set() if table.outputs else {each.sense for each in names.meanings(value_names(table, plan))}
-    if outputs.are_predictions and plan.target:
-        plan = plan.choosing("default", loss=options.loss or _usual_loss(table, plan, plan.target))
-        plan = _with_form(table, plan, plan.target)
+    if outputs.are_predictions and (target := plan.target):
+        plan = _with_form(
+            table, plan.choosing("default", loss=options.loss or _usual_loss(table, plan, target)), target
+        )
     elif options.residuals:
         plan = plan.choosing("option", form="residuals").choosing("default", loss="squared")
     plan = plan.choosing("option", loss=options.loss) if options.loss else plan
@@ -27,12 +28,7 @@ def with_measure(table: Table, plan: Plan) -> Plan:
         plan = plan.choosing("option", higher_is_better=bool(options.higher_is_better))
     elif senses in ({"loss"}, {"score"}):
         plan = plan.choosing("name", higher_is_better=senses == {"score"})
-    elif (
-        outputs.values
-        and options.candidate is None
-        and _is_unnamed(table, plan)
-        and _look_like_losses(table.sample(outputs.values, 200))
-    ):
+    elif options.candidate is None and _may_be_assumed(table, plan):
         plan = plan.choosing("values", higher_is_better=False)
     return plan.choosing("name", measure=_in_words([] if table.outputs else value_names(table, plan), plan))
 
@@ -41,7 +37,7 @@ def value_names(table: Table, plan: Plan) -> list[str]:
     """What the values are called: by a `metric` column, by their own columns, or else by their models."""
     found = list(plan.outputs.values)
     is_untelling = len(found) == 1 and names.key(found[0]) in vocabulary.UNTELLING
-    named_in = plan["measure"] or plan["model"] * is_untelling
+    named_in = plan["measure"] or (plan["model"] if is_untelling else [])
     return table.values(named_in[-1]) if named_in else found
 
 
@@ -53,17 +49,21 @@ def _in_words(said: list[str], plan: Plan) -> str:
     return said[0].replace("_", " ") if is_bare else "score" if plan.higher_is_better else "loss"
 
 
-def _is_unnamed(table: Table, plan: Plan) -> bool:
-    """Whether nothing hints at another measure: no `score` in the names or the title, and no `takings` for the values."""
+def _may_be_assumed(table: Table, plan: Plan) -> bool:
+    """Whether the values look like losses, and nothing hints at something else.
+
+    Hints are a score in the names or the title, an unknown name such as `takings`, and series, as forecasts have.
+    """
     said, hints = value_names(table, plan), vocabulary.UNDIRECTED | vocabulary.SCORES - vocabulary.SHORT_MEASURES
-    if len(said) == 1 < table.count(*plan.naming) and names.key(said[0]) not in vocabulary.UNTELLING:
+    is_unknown = len(said) == 1 < table.count(*plan.naming) and names.key(said[0]) not in vocabulary.UNTELLING
+    has_heading = names.mentions(f"{table.title} {table.name.rpartition('/')[2]}", hints)
+    if is_unknown or has_heading or plan["series"] or all(names.mentions(name, hints) for name in said):
         return False
-    heading = f"{table.title} {table.name.rpartition('/')[2]}"
-    return not names.mentions(heading, hints) and not all(names.mentions(name, hints) for name in said)
+    return _look_like_losses(table.sample(plan.outputs.values, 200))
 
 
 def _look_like_losses(some: Floats) -> bool:
-    """They are not negative, pile up near zero, and have a tail past 1 with no ceiling, as ratings and percentages have."""
+    """Not negative, piled up near zero, with a tail past 1 and no ceiling such as ratings and percentages have."""
     some = np.where(np.isfinite(some), some, 0)
     top, means = some.max(), some.mean(axis=0)
     has_ceiling = top in (5, 10, 100) and np.count_nonzero(some == top) > 1
@@ -101,7 +101,7 @@ def _are_labels(table: Table, plan: Plan, target: Target) -> bool:
 
 
 def _with_form(table: Table, plan: Plan, target: Target) -> Plan:
-    """The positive class goes without saying only for 0/1, -1/1 and false/true, or where the columns are named after it."""
+    """The positive class goes without saying only for 0/1, -1/1 and false/true, or in the columns' names."""
     options, measure, has_classes = plan.options, MEASURES[plan.loss], bool(plan.outputs.classes)
     if measure.takes == "numbers":
         return plan.choosing("default", form="numbers")

@@ -57,7 +57,7 @@ def _named(table: Table, plan: Plan) -> Plan:
         if role == "fold" and re.match(r"(Resample|Bootstrap)\d+", columns.cell(table[name], 0)):
             role = "repeat"  # these splits test a row several times
         if role and (of_tool or role == "index" or not plan.tool.is_tuned):
-            is_open = role == "ignored" or not plan.was_told(role)
+            is_open = role == "ignored" or not (plan.was_told(role) or (role == "repeat" and name in plan["id"]))
             plan = plan.casting(role, [*plan[role], name], "tool" if of_tool else "name") if is_open else plan
     return plan
 
@@ -72,6 +72,8 @@ def _role_by_name(table: Table, name: str) -> Role | None:
             return "fold"
         if role in (None, "index", "time") and are_dates(column):
             return "time"
+        if role == "fold" and len(column.names) > 26 and not any(map(str.isdigit, column.names[-1])):
+            return None
         if key == "subject" and not any(map(str.isdigit, "".join(column.names))):
             return "task"
         if role == "model" and all(each.is_bare and each.measure for each in map(names.meaning, column.names)):
@@ -99,11 +101,8 @@ def _with_target(table: Table, plan: Plan) -> Plan:
     if plan.tool.is_tuned and plan["id"]:
         found = [name for name in spare if name[0] != "." and table.count(name) > 1 and table.follows(name, plan["id"])]
         return plan.casting("target", found, "tool")
-    has_classes = any("false" in name.lower() for name in spare)  # lr_true beside lr_false is a probability
-    found = [name for name in spare if names.is_truth(name) and not has_classes]
-    if stems := [set(each.stem) for each in map(names.meaning, spare) if each.sense == "prediction"]:
-        predicted = set.intersection(*stems)
-        found = found or [name for name in spare if names.key(name) and predicted.issuperset(names.words(name))]
+    found = names.truths_among(spare)
+    if any(names.meaning(name).sense == "prediction" for name in spare):
         found += [name for name in spare if names.key(name) == "correct" and not is_numeric(table[name])]
     return plan.casting("target", plan["target"] + found) if found else plan
 

@@ -87,10 +87,12 @@ def stacked_target(table: Table, plan: Plan) -> tuple[str, str] | None:
     if plan.target:
         return None
     for name in plan["model"] if len(outputs.columns) == 1 else ():
-        found = [names.matching(table.values(name), wanted)] if wanted else []
-        if not wanted and plan.options.loss != "given" and not names.meaning(outputs.columns[0]).measure:
-            found = [each for each in table.values(name) if names.role_of(each) == "target" or names.is_truth(each)]
-        if len(found) == 1 and found[0] and table.count(name) > 1:
+        values, found = table.values(name), []
+        if wanted:
+            found = list(filter(None, [names.matching(values, wanted)]))
+        elif plan.options.loss != "given" and not names.meaning(outputs.columns[0]).measure:
+            found = [each for each in values if names.role_of(each) == "target"] or names.truths_among(values)
+        if len(found) == 1 < len(values):
             return name, found[0]
     names.columns_named(table, [wanted] if wanted else [], "target_column")  # it is neither a column nor a model
     return None

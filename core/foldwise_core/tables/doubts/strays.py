@@ -1,0 +1,142 @@
+"""Columns of a wide table that are taken for models and may be none, or the reverse."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from foldwise_core.evidence import Floats, Mask
+from foldwise_core.tables import columns, names, vocabulary
+from foldwise_core.tables.asking import Doubt
+from foldwise_core.tables.columns import is_fractional, is_numeric
+from foldwise_core.tables.doubts.resemblance import SOME, correlations, is_balanced, likely_targets, unexplained
+from foldwise_core.tables.plan import Plan
+from foldwise_core.tables.table import FILE, Table, listed, quoted
+
+FAR_PREDICTION = 4
+"""A prediction's squared error is not this many times both the target's variance and the best model's."""
+FAR_LOSS = 50
+"""Nor is a model's loss always this many times the usual one, or this small a share of it."""
+RELATED = 0.4
+"""Models' losses or predictions on the same rows are correlated at least this much, as a rule."""
+Oddities = Iterator[tuple[str, Mask]]
+
+
+def odd_columns(table: Table, plan: Plan) -> Doubt | None:
+    """Among columns that nothing names as outputs, those whose name or values set them apart from the rest."""
+    found, target = list(plan.outputs.values), plan.target
+    if plan.was_told("outputs") or len(found) < 2 or all(names.meaning(name).sense for name in found):
+        return None
+    some = table.sample(found, SOME)
+    if target and target.numbers is not None and not target.is_binary:
+        by_values = _odd_predictions(some, target.numbers[columns.stride(len(table), SOME)])
+    else:
+        by_values = _odd_values(some, plan) if is_numeric(table[found[0]]) else iter(())
+    causes: dict[str, str] = {}
+    for cause, flags in (*_odd_names(found, some), *by_values):
+        for name in () if flags.all() else (found[at] for at in flags.nonzero()[0]):
+            if names.is_aside(name) or not names.mentions(name, vocabulary.FAMILIES):
+                causes.setdefault(name, cause)
+    if not (odd := [name for name in found if name in causes]):
+        return None
+    may_be_fold = len(odd) == 1 and not plan["fold"] and table.count(odd[0]) > 2 and is_balanced(table, odd[0])
+    return Doubt(
+        "odd_column",
+        "; ".join(f"{quoted(name)} {causes[name]}" for name in odd[:4]) + ("; and so on." if odd[4:] else "."),
+        fold_column=odd if may_be_fold else [],
+        weight_column=[name for name in odd if names.mentions(name, vocabulary.WEIGHTS | vocabulary.LENGTHS)],
+        target_column=likely_targets(table, plan, odd),
+        ignore_columns=[odd],
+        model_columns=[found],
+    )
+
+
+def _odd_names(found: Sequence[str], some: Floats) -> Oddities:
+    yield "is named like a feature or a target", np.array(list(map(names.is_variable, found)))
+    has_measure = np.array([names.mentions(name, vocabulary.MEASURE_WORDS) for name in found])
+    if has_measure.sum() > 1:
+        yield "names no measure, as others do", ~has_measure
+    if (asides := np.array(list(map(names.is_aside, found)))).any():  # equal_weight is a model if it moves with them
+        is_related = correlations(some, some[:, ~asides].sum(axis=1)) > RELATED
+        yield "is named like a weight, a timing or a spread", asides & ~is_related
+
+
+def _odd_predictions(some: Floats, truth: Floats) -> Oddities:
+    """A constant is a baseline, and a nearest neighbour predicts values of the target."""
+    errors = np.where(np.fmin.reduce(some) < np.fmax.reduce(some), unexplained(some, truth), np.nan)
+    yield "lies far from the target", errors > FAR_PREDICTION * max(1, np.fmin.reduce(errors))
+    if (is_whole := ~columns.has_fractions(some)).any():
+        is_foreign = np.isin(some, truth, invert=True).mean(axis=0) > 0.1
+        yield "holds other values than the target", is_foreign & (errors > 1) & (is_whole | _most(is_whole))
+
+
+def _odd_values(some: Floats, plan: Plan) -> Oddities:
+    """Of losses, scores or probabilities."""
+    low, high, is_whole = np.fmin.reduce(some), np.fmax.reduce(some), ~columns.has_fractions(some)
+    varies, is_inside = low < high, (low > -0.001) & (high < 1.001)
+    yield "holds whole numbers that the others don't", is_whole & (~is_inside | (varies & (not _most(is_whole))))
+    if plan.target and _most(is_inside):
+        yield "is no probability, as the others are", ~is_inside
+    if len(some) > 4:
+        yield "rises in even steps", varies & (np.ptp(np.diff(some[:20], axis=0), axis=0) < 1e-9 * high)
+    means = np.abs(some).mean(axis=0)
+    sizes = np.abs(np.log(means / np.sort(means)[(len(means) - 1) // 2]))
+    if sizes.max() > np.log(FAR_LOSS) and _most(sizes < np.log(FAR_LOSS) / 2):
+        yield "lies far from the other columns", varies & (sizes > np.log(FAR_LOSS)) & (low > 0.1 * high)
+    if plan.sources.get("higher_is_better") == "values" and len(some) >= 40:
+        centred = (some - means) / some.std(axis=0)
+        skews = (centred * centred * centred).mean(axis=0)
+        yield "would win, but lacks the others' long tail", (means == means.min()) & (skews < 0.4) & _most(skews > 1)
+
+
+def _most(flags: Mask) -> bool:
+    return bool(2 * np.count_nonzero(flags) > len(flags))
+
+
+def models_left_out(table: Table, plan: Plan) -> Doubt | None:
+    """A column beside the named ones, or with a role's name such as `W` or `time`, that could be a model too."""
+    found, is_wide, options = plan.outputs.columns, bool(plan.outputs.models), plan.options
+    if plan.was_told("outputs") or not found or not (is_wide or plan["model"] == [FILE]):
+        return None
+    named = [name for role in ("weight", "time") if not plan.was_told(role) for name in plan[role]] + plan["ignored"]
+    unsure = [name for name in named if names.key(name) in vocabulary.UNSURE and name not in options.ignore_columns]
+    spare = [name for name in plan.spare(table)[:100] if _names_nothing_else(name) and name not in options.where]
+    if not (left_out := [name for name in unsure + spare if _is_like_a_model(table, plan, name)]):
+        return None
+    return Doubt(
+        "odd_column",
+        f"{listed(left_out)} could be compared as well as {listed(found, 3)}.",
+        model_columns=[[name for name in table.columns if name in left_out or name in found]] if is_wide else [],
+        value_column=[] if is_wide else left_out,
+        weight_column=[name for name in left_out if name in plan["weight"]],
+        ignore_columns=[left_out],
+    )
+
+
+def _names_nothing_else(name: str) -> bool:
+    meaning = names.meaning(name)
+    return not (meaning.is_bare or meaning.sense == "prediction" or names.is_aside(name) or names.is_truth(name))
+
+
+def _is_like_a_model(table: Table, plan: Plan, name: str) -> bool:
+    target, found = plan.target, plan.outputs.columns[:30]
+    if not is_numeric(table[name]) or not is_numeric(table[found[0]]):
+        return bool(target and plan.form == "labels" and found[1:] and target.holds(table[name]))
+    own, others = np.hsplit(table.sample([name, *found], SOME), [1])
+    is_same_kind = bool(plan.outputs.models) and is_fractional(own[:, 0]) == is_fractional(others[:, 0])
+    if is_same_kind and names.mentions(name, vocabulary.FAMILIES) and not names.meaning(name).sense:
+        return True
+    if target:  # it predicts the target, and no several columns are named as the predictions
+        is_open = target.numbers is not None and (len(found) == 1 or names.key(name) in vocabulary.UNSURE)
+        return is_open and bool(0 < unexplained(own, table.sample([target.name], SOME)[:, 0])[0] < 0.8)
+    gaps = np.abs(np.sort(own, axis=0) - np.sort(others, axis=0)).mean(axis=0)
+    has_their_quantiles = (gaps < 0.5 * np.abs(others - others.mean(axis=0)).mean(axis=0)).any()
+    return bool(is_same_kind and has_their_quantiles and (np.diff(own[:, 0]) < 0).any())
+
+
+def weight_among_features(table: Table, plan: Plan) -> Doubt | None:
+    """Beside `age` and `height`, a `weight` is a patient's."""
+    for name in plan["weight"] if plan.sources.get("weight") == "name" else ():
+        if len(names.words(name)) == 1 and any(is_numeric(table[each]) for each in plan.spare(table)):
+            cause = f"{quoted(name)} stands among features, and may be one."
+            return Doubt("ambiguous_weight", cause, weight_column=[name], ignore_columns=[name])
+    return None
