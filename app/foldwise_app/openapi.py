@@ -128,7 +128,8 @@ def complete(app: FastAPI) -> None:
 
     def schema() -> Schema:
         found = generate()
-        found["components"]["schemas"]["Problem"] = Problem.model_json_schema()
+        problem = Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        found["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
         found["components"]["securitySchemes"] = {
             "bearer": {"type": "http", "scheme": "bearer", "description": "An API key, if any are set."},
             "basic": {"type": "http", "scheme": "basic", "description": "The key as the password."},

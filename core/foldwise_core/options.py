@@ -29,13 +29,20 @@ def _as_map(value: Any) -> Any:
         return value
     if not all(isinstance(item, str) and "=" in item for item in items):
         raise ValueError("write each entry as key=value")
-    return dict(item.split("=", 1) for item in items)
+    return _once_each([item.split("=", 1) for item in items])
+
+
+def _once_each(pairs: list[list[str]]) -> dict[str, str]:
+    found = dict(pairs)
+    if any(found[key] != value for key, value in pairs):
+        raise ValueError("give each key one value")
+    return found
 
 
 def _as_costs(value: Any) -> Any:
     items = _as_list(value)
     if isinstance(items, list) and all(isinstance(item, str) and "=" in item for item in items):
-        return dict(item.rsplit("=", 1) for item in items)
+        return _once_each([item.rsplit("=", 1) for item in items])
     return _as_map(value)
 
 

@@ -11,6 +11,8 @@ from foldwise_core.options import DensityOptions, Kind, Options
 from foldwise_core.results import Result
 from foldwise_core.uploads import Upload
 
+_ASSUMED = "Assuming that lower is better, since the values look like losses (if not, pass higher_is_better=true):"
+
 
 @dataclass(frozen=True)
 class Task:
@@ -55,6 +57,8 @@ def _checked(kind: Kind, options: Options, evidence: Evidence, limits: Limits) -
 def run(task: Task, progress: Progress | None = None) -> Result:
     if isinstance(task.options, DensityOptions):
         return density.select(task.evidence, task.options, progress)
-    if task.kind == "stability":
-        return stability.assess(task.evidence, task.options, progress)
-    return engine.compare(task.evidence, task.options, progress)
+    analyse = stability.assess if task.kind == "stability" else engine.compare
+    result = analyse(task.evidence, task.options, progress)
+    if task.evidence.sources.get("higher_is_better") == "values":
+        result.summary = f"{_ASSUMED} {result.summary}"
+    return result

@@ -9,7 +9,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from foldwise.cli.flags import remedy
+from foldwise.cli.flags import remedies
 from foldwise_core.errors import FoldwiseError, InputError
 
 
@@ -51,5 +51,5 @@ class Guarded(TyperGroup):
 def _explain(error: FoldwiseError) -> None:
     from foldwise_core.display.notation import printable
 
-    lines = [f"Error: {error.detail}", remedy(error.option, error.choices)]
-    print(*(printable(line) for line in lines if line), sep="\n", file=sys.stderr)
+    lines = [f"Error: {error.detail}", *remedies(error)]
+    print(*(printable(line) for line in lines), sep="\n", file=sys.stderr)

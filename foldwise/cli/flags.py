@@ -1,12 +1,15 @@
 """A flag for every option, made from the options models. They validate the values too."""
 
 import shlex
+from collections import Counter
 from functools import cached_property
 from inspect import Parameter, Signature
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
+
+from foldwise_core.errors import FoldwiseError, InputError
 
 if TYPE_CHECKING:
     from foldwise_core.controls import Control
@@ -34,27 +37,50 @@ def given(ctx: typer.Context) -> dict[str, Any]:
     return options
 
 
-def remedy(option: str | None, choices: list[str]) -> str:
-    """How to type the option that an error names; empty if no flag would settle it."""
-    from foldwise_core.controls import controls
+def remedies(error: FoldwiseError) -> list[str]:
+    """How to type each way on, or else the option that the error names."""
+    if error.questions:
+        ways = [way for question in error.questions for way in question.ways[:12]]
+        return [f"Try {' '.join(_typed(*each) for each in way.options.items())}" for way in ways]
+    if not error.option or error.option not in _option_names():
+        return []
+    if not error.choices:
+        return [f"See {_flag(error.option)} in --help."]
+    shown = [*map(shlex.quote, error.choices[:12]), *(["..."] if error.choices[12:] else [])]
+    return [f"Try {_flag(error.option)} {' | '.join(shown)}"]
+
+
+def _option_names() -> set[str]:
     from foldwise_core.options import DensityOptions, Options
 
-    groups = [*controls(Options).values(), *controls(DensityOptions).values()]
-    control = next((each for group in groups for each in group if each.name == option), None)
-    if control is None:
-        return ""
-    flag = control.name.replace("_", "-")
-    if control.shape == "switch":
-        return f"Try --{flag}" + ("" if choices == ["true"] else f" or --no-{flag}")
-    if not choices:
-        return f"See --{flag} in --help."
-    return f"Try --{flag} {' | '.join(map(shlex.quote, choices[:12]))}{' | ...' if choices[12:] else ''}"
+    return {*Options.model_fields, *DensityOptions.model_fields}
+
+
+def _flag(option: str) -> str:
+    return f"--{option.replace('_', '-')}"
+
+
+def _typed(option: str, value: Any) -> str:
+    if isinstance(value, bool):
+        return _flag(option if value else f"no_{option}")
+    values = [f"{key}={each}" for key, each in value.items()] if isinstance(value, dict) else value
+    return " ".join(
+        f"{_flag(option)} {shlex.quote(str(each))}" for each in (values if isinstance(values, list) else [values])
+    )
 
 
 class WithOptions(TyperCommand):
     """Adds the flags only once this command is chosen: building the models would double `foldwise --help`."""
 
     model = "Options"
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left alone, the parser would keep a flag's last value and drop the others."""
+        _, _, order = self.make_parser(ctx).parse_args(list(args))
+        for flag, uses in Counter(order).items():
+            if uses > 1 and not flag.multiple:
+                raise InputError(f"{flag.opts[0]} is given {uses} times, but takes one value.", code="invalid_option")
+        return super().parse_args(ctx, args)
 
     def get_params(self, ctx: Any) -> list[Any]:
         own = super().get_params(ctx)

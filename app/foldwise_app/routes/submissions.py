@@ -55,7 +55,8 @@ async def read_input(request: Request, jobs: Jobs) -> Response:
     async with jobs.intake.received(request) as (uploads, given):
         options, evidence = await jobs.reading(tables.read_uploads, uploads, given, jobs.settings)
     pinned = tables.pinned(options, evidence)
-    answer = ReadingAnswer(reading=evidence.reading, options=pinned, models=list(evidence.models), sources=evidence.sources)
+    models = list(evidence.models)
+    answer = ReadingAnswer(reading=evidence.reading, options=pinned, models=models, sources=evidence.sources)
     return json_response(answer.model_dump_json().encode())
 
 

@@ -141,7 +141,8 @@ def test_a_document_logged_once_per_filter_is_a_question_that_where_settles():
 def test_each_series_is_scaled_by_the_baselines_mean_on_it():
     panel = {"store": np.repeat(["x", "y"], 30), "date": np.tile(DAYS[:30], 2), "a": A, "b": B}
     scales = np.repeat([A[:30].mean(), A[30:].mean()], 30)
-    np.testing.assert_allclose(read(panel, scale_by="baseline", baseline="a").values, np.c_[A, B] / scales[:, None])
+    scaled = read(panel, scale_by="baseline", baseline="a", higher_is_better=False)
+    np.testing.assert_allclose(scaled.values, np.c_[A, B] / scales[:, None])
 
 
 def test_tuning_columns_become_params():
