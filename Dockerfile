@@ -12,10 +12,10 @@ FROM python:3.11-slim
 RUN useradd --uid 10001 --create-home foldwise && install -d -o foldwise -m 700 /data
 COPY --from=build /opt/foldwise /opt/foldwise
 ENV PATH=/opt/foldwise/bin:$PATH FOLDWISE_DATA_DIR=/data NUMBA_CACHE_DIR=/home/foldwise/numba
-# numba needs a cache that it can write to. On a read-only root it falls back to this one.
+# On a read-only root, numba's cache falls back to this folder.
 ENV XDG_CACHE_HOME=/data/cache
 USER 10001
-# Compiled now, so that a new container's first job does not wait for it.
+# Compiled now, so that each new container need not do it again.
 RUN python -c "from foldwise_core import engine; engine.warm_up()"
 VOLUME /data
 EXPOSE 8000

@@ -1,6 +1,7 @@
 """What can be done with jobs. Every look-up is by owner. Plain methods block, so routes run them in threads."""
 
 import re
+import threading
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -56,7 +57,7 @@ class JobService:
         self.store.database.migrate()
         self._queue.start()
         self._sweeper.start()
-        engine.warm_up()
+        threading.Thread(target=engine.warm_up).start()
         tasks.prepare("comparison", [_FIRST_TABLE], {})  # So that no request pays for what the reader loads.
 
     def drain(self) -> None:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from foldwise_core.indexing import rows_of_each
 from foldwise_core.results import Reading
 
+Array = NDArray[Any]
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 Codes = NDArray[np.intp]

@@ -5,13 +5,15 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise_core import engine
-from foldwise_core.engine.checks import check_refitted
-from foldwise_core.engine.comparison import computing
-from foldwise_core.engine.designs import design_of
-from foldwise_core.engine.summary import listed
+from foldwise_core.engine.compare import expected_work
+from foldwise_core.engine.method.checks import check_refitted
+from foldwise_core.engine.method.estimates import estimates_of
+from foldwise_core.engine.method.summary import listed
+from foldwise_core.engine.numerics.parallel import computing
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Evidence, Floats, Progress
-from foldwise_core.options import METRICS, Options
+from foldwise_core.measures import METRICS
+from foldwise_core.options import Options
 from foldwise_core.results import Caution, Result
 
 MOST_INSTABILITY = 1000.0
@@ -63,7 +65,7 @@ def _check_units(evidence: Evidence) -> None:
 
 def assess(evidence: Evidence, options: Options, progress: Progress | None = None) -> Result:
     """The comparison, widened by each model's and each pair's instability, with a verdict on each model."""
-    with computing(progress and (lambda done: progress(done / 2))):
+    with computing(progress and (lambda done: progress(done / 2)), expected_work(evidence, options)):
         own, of_pairs = instabilities(evidence)
     # With many folds, a near-identical pair's standard error can be small by chance, and doubling is not enough.
     widening = engine.Widening(_factor(own), _factor(of_pairs, most=max(1, (evidence.reading.folds or 0) / 8)))
@@ -102,7 +104,7 @@ def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> 
             block -= np.average(block, 0, None if weights is None else weights[each])
     bare = Evidence(np.concatenate(blocks), evidence.models, evidence.reading)
     stacked = replace(bare, folds=folds, groups=groups, weights=None if weights is None else weights[every])
-    moments = design_of(stacked, Options(method="gaussian")).moments
+    moments = estimates_of(stacked, Options(method="gaussian")).moments
     own = moments.errors * np.sqrt(len(every))
     return own, moments.spread * np.maximum.outer(own, own)
 

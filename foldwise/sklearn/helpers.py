@@ -9,7 +9,7 @@ from foldwise.sklearn import refits
 from foldwise.sklearn.candidates import as_search, candidates, varied
 from foldwise.sklearn.plan import Keywords, Plan, check_keywords, plan_for, planned
 from foldwise.sklearn.recording import fit_recording
-from foldwise_core.engine.checks import FEWEST_REFITS
+from foldwise_core.engine.method.checks import FEWEST_REFITS
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.options import Options
 from foldwise_core.results import Result

@@ -60,7 +60,7 @@ def test_skewnesses_are_those_of_the_literal_losses():
     options = DensityOptions(max_terms=8, support=(0, 1))
     sums = np.array([series.cosine_sums(np.pi * fold, 24) for fold in splits.split(SAMPLE, options)[0]])
     trained = series.coefficients((sums.sum(axis=0) - sums)[:, :9])
-    found = moments.design_of(sums, trained, 480, 7.0, calibrated=True).moments
+    found = moments.estimates_of(sums, trained, 480, 7.0, calibrated=True).moments
     centred = np.vstack([table - table.mean(axis=0) for table in literal_losses(SAMPLE, options)])
     np.testing.assert_allclose(found.skews[1:], stats.skew(centred[:, 1:]) / np.sqrt(600), atol=1e-9)
     for r, s in [(0, 3), (3, 0), (5, 6), (8, 2)]:

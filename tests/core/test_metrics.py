@@ -5,9 +5,11 @@ import numpy as np
 import pytest
 from sklearn import metrics as sk
 
-from foldwise_core.engine import metrics
+from foldwise_core.engine.method import metrics
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence
+from foldwise_core.measures import METRICS
+from foldwise_core.measures.metrics import Metric, hits_over
 from foldwise_core.results import Reading
 
 ORACLES = {
@@ -104,3 +106,15 @@ def test_positives_count_by_the_groups_that_hold_them():
     grouped = replace(evidence, groups=np.where(evidence.positives, np.arange(120) % 3, np.arange(120) % 20))
     with pytest.raises(InputError, match="5 groups with a positive label, and there are 3"):
         metrics.check(grouped, "f1")
+
+
+def test_a_metric_that_is_not_in_the_table_is_not_computed_as_another():
+    with pytest.raises(KeyError, match="mcc"):
+        metrics.influence(sample("f1"), "mcc")
+
+
+def test_a_new_metric_is_one_row(monkeypatch):
+    monkeypatch.setitem(METRICS, "jaccard", Metric(hits_over(np.maximum)))
+    evidence = sample("f1")
+    expected = [sk.jaccard_score(evidence.positives, x, sample_weight=evidence.weights) for x in evidence.values.T]
+    assert metrics.influence(evidence, "jaccard")[0] == pytest.approx(expected)

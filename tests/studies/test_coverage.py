@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import foldwise
-from foldwise_core.engine import corrections, designs, near_identical, serial, sites
+from foldwise_core.engine.method import calibration, designs, serial, sites
 from studies.coverage import known
 from studies.coverage.scenarios import TIES, TUNING, case
 from studies.coverage.trials import gate_pair, outcomes
@@ -74,11 +74,11 @@ def nothing(*_):
     return 0.0
 
 
-def eq_5(values, folds, summary, options, shipped=designs._within_folds):
-    return shipped(values, folds, summary, options.model_copy(update={"method": "gaussian"}))
+def eq_5(losses, as_printed, shipped=designs.folds):
+    return shipped(losses, as_printed=True)
 
 
-def own_steps(pairs, rivals):
+def own_steps(_, pairs, rivals):
     return pairs.errors[np.arange(len(rivals)), rivals]
 
 
@@ -88,41 +88,45 @@ LIGHT, PRECISION = "Light tails among 19 lognormal, n 200", "Precision, 3 to 30 
 CORRECTIONS = {
     "near-identical pairs": (
         partial(holds, "20 nested, n 500, V 10", "set"),
-        near_identical,
-        {"widening": lambda *_: 1.0},
+        calibration,
+        {"near_identical": lambda _, pairs, __: pairs.errors},
     ),
-    "paths": (partial(grows_by_at_most, "Ridge, n 200, V 5", 1.25), near_identical, {"path_lengths": own_steps}),
+    "paths": (partial(grows_by_at_most, "Ridge, n 200, V 5", 1.25), calibration, {"path_lengths": own_steps}),
     "contenders": (
         partial(grows_by_at_most, "20 Gaussian, correlation 0.8, n 500, V 5", 1.05, 150),
-        near_identical,
-        {"noise_among_contenders": lambda _: near_identical.NOISE},
+        calibration,
+        {"contending_share": lambda _: 1},
     ),
     "own fitting": (
         partial(holds, "The same near chance", "band", 150),
-        near_identical,
+        calibration,
         {"own_fitting_errors": nothing},
     ),
-    "skewed pairs": (partial(holds, LIGHT, "set", 100), corrections, {"pooled_skews": nothing}),
-    "skewed bands": (partial(holds, LIGHT, "band", 100), corrections, {"skewed_side": lambda *_: 1.0}),
-    "few rows, set": (partial(holds, "six rows", "set"), corrections, {"normal_score": lambda ratios, _: ratios}),
-    "few rows, band": (partial(holds, "six rows", "band"), corrections, {"student": lambda scores, _: scores}),
-    "sign test": (never_outruns_the_sign_test, corrections, {"sign_test": lambda *_: np.inf}),
-    "unseen disagreements": (partial(holds, "one way", "gate", 100), corrections, {"RANKING_METRICS": [None]}),
-    "Wilson's bound": (partial(holds, PRECISION, "band", 100), corrections, {"wilson_side": nothing}),
+    "skewed pairs": (partial(holds, LIGHT, "set", 100), calibration, {"pooled_skews": lambda pairs: 0 * pairs.skews}),
+    "skewed bands": (partial(holds, LIGHT, "band", 100), calibration, {"skewed_side": lambda *_: 1.0}),
+    "few rows, set": (partial(holds, "six rows", "set"), calibration, {"few_rows": lambda t, _: t}),
+    "few rows, band": (partial(holds, "six rows", "band"), calibration, {"student": lambda scores, _: scores}),
+    "sign test": (never_outruns_the_sign_test, calibration, {"sign_test": lambda *_: np.inf}),
+    "unseen disagreements": (
+        partial(holds, "one way", "gate", 100),
+        calibration,
+        {"unseen_disagreements": lambda _, __, slack, ___: slack},
+    ),
+    "Wilson's bound": (partial(holds, PRECISION, "band", 100), calibration, {"wilson_side": nothing}),
     "pooled rates": (
         partial(holds, PRECISION, "set", 100),
-        corrections,
-        {"with_pooled_rates": lambda _, errors: errors},
+        calibration,
+        {"with_pooled_rates": lambda _, __, errors: errors},
     ),
-    "unequal folds": (partial(holds, "noisy large fold", "set", 100), designs, {"_within_folds": eq_5}),
+    "unequal folds": (partial(holds, "noisy large fold", "set", 100), designs, {"folds": eq_5}),
     "sites": (partial(holds, "8 sites known only as folds", "set", 100), sites, {"folds_are_groups": nothing}),
     "shared drift": (partial(holds, "shared drift", "band", 150), designs, {"Slow": lambda *_: None}),
     "longer lags": (partial(holds, "own drift", "set", 300), serial, {"LAGS": (1,)}),
     "skew over time": (partial(holds, "bursts", "gate", 500), serial, {"block_sums": lambda sums, _: sums}),
     "regrets with ranks": (
         partial(holds, "One weak feature more, n 200, V 10", "standings", 1000),
-        corrections.Calibrated,
-        {"regret_criticals": lambda _, criticals: criticals},
+        calibration,
+        {"regret_bounds": lambda criticals: criticals},
     ),
 }
 

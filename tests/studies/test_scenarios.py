@@ -8,7 +8,7 @@ import pytest
 from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
-from foldwise_core.engine import metrics
+from foldwise_core.engine.method import metrics
 from studies import figures
 from studies.coverage import learners
 from studies.coverage.causes import CAUSES

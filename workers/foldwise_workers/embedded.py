@@ -50,7 +50,7 @@ class EmbeddedQueue:
         self._on_end(job_id)
 
     def _feed(self, slot: Slot, pipe: Connection) -> None:
-        pipe.recv_bytes()  # The worker has warmed up.
+        pipe.recv_bytes()  # The worker has started.
         while True:
             if job_id := self._take(slot):
                 pipe.send_bytes(job_id.encode())

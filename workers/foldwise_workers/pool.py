@@ -1,6 +1,6 @@
 """Worker processes that are started again when they die, and never outlive their parent.
 
-They are spawned, not forked: neither Polars nor numba's threads survive a fork.
+They are spawned, not forked: Polars' threads do not survive a fork.
 """
 
 import multiprocessing

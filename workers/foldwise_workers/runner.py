@@ -57,7 +57,7 @@ class Runner:
         self._slot = slot
         self._store = Store(slot.settings)
         self._run: _Run | None = None
-        engine.warm_up()
+        threading.Thread(target=engine.warm_up).start()
         gc.freeze()  # No job need pay for collections that walk the imported libraries.
         threading.Thread(target=self._keep_leases, daemon=True).start()
 

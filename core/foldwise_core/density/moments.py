@@ -9,36 +9,33 @@ from dataclasses import replace
 import numpy as np
 
 from foldwise_core.density import series
-from foldwise_core.engine.designs import Design, Widening
-from foldwise_core.engine.gaussian import measure
-from foldwise_core.engine.parallel import each, stage
-from foldwise_core.engine.products import Moments
-from foldwise_core.engine.rows import Rows
+from foldwise_core.engine.method.estimates import Estimates, Fitting, Widening
+from foldwise_core.engine.numerics.gaussian import measure
+from foldwise_core.engine.numerics.moments import Moments
+from foldwise_core.engine.numerics.parallel import each
+from foldwise_core.engine.numerics.roots import CovarianceRoot
 from foldwise_core.evidence import Floats
 
 BLURRED = 1e-4
 """The spread below which a pair's third moment is lost to rounding."""
 
 
-def design_of(sums: Floats, trained: Floats, train_size: float, width: float, *, calibrated: bool) -> Design:
+def estimates_of(sums: Floats, trained: Floats, train_size: float, width: float, *, calibrated: bool) -> Estimates:
     """From each test fold's cosine sums and training coefficients, in the units of a support this wide."""
     folds, terms = trained.shape
     tested, points = series.coefficients(sums[:, : terms + 1]), int(sums[:, 0].sum())
     criterion = series.criterion(trained, tested).mean(axis=0)
-    with stage(0, 0.9):
-        steps, cubes = _products(sums, trained, tested)
+    steps, cubes = _products(sums, trained, tested)
     factor = np.cumulative_sum(_root(steps), axis=1, include_initial=True)
-    with stage(1, 1):
-        moments, gaussian = measure(Rows.of(factor / width))
-    return Design(
-        estimates=criterion / width,
+    moments, gaussian = measure(CovarianceRoot.of(factor / width))
+    widening = _widening(criterion, moments.errors * width, folds, train_size) if calibrated else None
+    return Estimates(
+        risks=criterion / width,
         magnitudes=np.abs(criterion) / width,
         moments=_with_skews(moments, cubes, width),
         gaussian=gaussian,
         dof=points - folds,
-        rows=points,
-        splits=folds,
-        widening=_widening(criterion, moments.errors * width, folds, train_size) if calibrated else None,
+        fitting=Fitting(rows=points, splits=folds, measured=widening),
     )
 
 

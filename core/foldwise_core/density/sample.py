@@ -3,7 +3,7 @@
 import numpy as np
 
 from foldwise_core.density.splits import fold_sizes
-from foldwise_core.engine.analysis import draws_for
+from foldwise_core.engine.method.checks import draws_for
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits

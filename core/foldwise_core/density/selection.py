@@ -3,11 +3,12 @@
 import numpy as np
 
 from foldwise_core.density import series
-from foldwise_core.density.moments import design_of
-from foldwise_core.density.sample import support_of
+from foldwise_core.density.moments import estimates_of
+from foldwise_core.density.sample import support_of, work
 from foldwise_core.density.splits import split
-from foldwise_core.engine.comparison import computing, conclude, fingerprint
-from foldwise_core.engine.parallel import each, stage
+from foldwise_core.engine.analysis import analyse
+from foldwise_core.engine.compare import fingerprint, result_of
+from foldwise_core.engine.numerics.parallel import computing, each
 from foldwise_core.evidence import Evidence, Floats, Progress
 from foldwise_core.indexing import spans
 from foldwise_core.options import DensityOptions
@@ -21,23 +22,20 @@ def select(evidence: Evidence, options: DensityOptions, progress: Progress | Non
     """Compare the estimates with 0 to `max_terms` terms, and fit the best of them to every point."""
     sample, most = evidence.values[:, 0], options.max_terms
     low, high = support_of(sample, options)
-    with computing(progress):
-        with stage(0, 0.6):
-            sums = _fold_sums((sample - low) / (high - low) * TURNS[options.basis], options)
+    with computing(progress, work(len(sample), options)):
+        sums = _fold_sums((sample - low) / (high - low) * TURNS[options.basis], options)
         tested, everything = sums[:-1], sums[:, : most + 1].sum(axis=0)
         trained = series.coefficients(everything - tested[:, : most + 1])
-        with stage(0.6, 0.8):
-            train_size = len(sample) - tested[:, 0].mean()
-            design = design_of(tested, trained, train_size, high - low, calibrated=options.method == "calibrated")
-        with stage(0.8, 1):
-            result = conclude(design, tuple(map(str, range(most + 1))), evidence.reading, options)
+        train_size = len(sample) - tested[:, 0].mean()
+        estimates = estimates_of(tested, trained, train_size, high - low, calibrated=options.method == "calibrated")
+        analysis = analyse(estimates, tuple(map(str, range(most + 1))), options, options.alpha)
+    result = result_of(analysis, estimates, evidence.reading, options, fingerprint(evidence.values))
     result.terms = int(result.best)
     heights = _heights(series.coefficients(everything[: result.terms + 1]), options) / (high - low)
     result.density = Curve(x=np.linspace(low, high, options.grid_points).tolist(), y=heights.tolist())
     for terms, model in enumerate(result.models):
         model.params = {"terms": terms}
     result.options["support"] = [low, high]
-    result.provenance.losses_sha256 = fingerprint(evidence.values)
     result.summary = _summary(result, options)
     if result.terms >= 0.9 * most:
         message = (

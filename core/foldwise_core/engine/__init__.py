@@ -1,21 +1,9 @@
-"""The statistics: evidence -> design -> moments -> one set of Gaussian draws -> band, set and decisions."""
+"""From evidence to a result. `compare.py` is the outline, `method/` the statistics and `numerics/` the machinery."""
 
-import numpy as np
-
-from foldwise_core.engine.checks import check
-from foldwise_core.engine.comparison import compare
-from foldwise_core.engine.compiling import load_kernels
-from foldwise_core.engine.designs import Widening
-from foldwise_core.engine.parallel import threads
-from foldwise_core.evidence import Evidence
-from foldwise_core.options import Options
-from foldwise_core.results import Reading
+from foldwise_core.engine.compare import compare
+from foldwise_core.engine.method.checks import check
+from foldwise_core.engine.method.estimates import Widening
+from foldwise_core.engine.numerics.compiling import warm_up
+from foldwise_core.engine.numerics.parallel import threads
 
 __all__ = ["Widening", "check", "compare", "threads", "warm_up"]
-
-
-def warm_up() -> None:
-    """Pay for whatever any comparison loads, so that no job does."""
-    load_kernels()
-    reading = Reading(layout="wide", rows=30, models=3, loss="given", higher_is_better=False)
-    compare(Evidence(np.random.default_rng(0).random((30, 3)), ("a", "b", "c"), reading), Options())

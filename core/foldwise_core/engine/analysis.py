@@ -1,107 +1,83 @@
-"""From a design to the answer for each model."""
+"""From the estimates to the answer for each model."""
 
-import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine import decisions, rules
-from foldwise_core.engine.compiling import Array
-from foldwise_core.engine.corrections import Calibrated, Printed
-from foldwise_core.engine.designs import Design
-from foldwise_core.engine.draws import Draws
-from foldwise_core.engine.near_identical import contenders_of
-from foldwise_core.engine.pairs import Pairs, by_strips, only
-from foldwise_core.engine.parallel import stage
-from foldwise_core.engine.simulation import simulate
-from foldwise_core.engine.thinning import thin
+from foldwise_core.engine.method import calibration, decisions, paper, rules
+from foldwise_core.engine.method.checks import draws_for
+from foldwise_core.engine.method.estimates import Estimates
+from foldwise_core.engine.method.inference import Asymptotic, Calibrated
+from foldwise_core.engine.method.pairs import only, over_all_pairs, pairs_of
+from foldwise_core.engine.numerics.draws import Draws
+from foldwise_core.engine.numerics.rivals import panels_of
+from foldwise_core.evidence import Array
 from foldwise_core.options import CommonOptions, Options, margin_in_units
-from foldwise_core.results import Gate
-
-TAIL_DRAWS = 20
-"""At least this many draws are expected beyond the critical value."""
+from foldwise_core.results import Gate, ModelResult
 
 
 @dataclass(frozen=True)
 class Analysis:
+    """The fields that a `Result` has for all rows, and a `Segment` for its own."""
+
     best: str
     confidence_set: list[str]
     critical_value: float
-    models: list[dict[str, Any]]
-    """The fields of each `ModelResult`."""
+    models: list[ModelResult]
     rows_needed: int | None
     gate: Gate | None
 
 
-def draws_for(options: CommonOptions, alpha: float) -> int:
-    return max(options.draws, math.ceil(TAIL_DRAWS / alpha))
-
-
-def analyse(design: Design, names: tuple[str, ...], options: CommonOptions, alpha: float) -> Analysis:
+def analyse(estimates: Estimates, names: tuple[str, ...], options: CommonOptions, alpha: float) -> Analysis:
     asked = options if isinstance(options, Options) else Options()
     baseline = None if asked.baseline is None else names.index(asked.baseline)
-    order = design.estimates.argsort(kind="stable").tolist()
-    from_best = Pairs(design, rivals=only(order[0]))
-    method = Calibrated(design, contenders_of(from_best)) if options.method == "calibrated" else Printed(design)
-    if options.rule in ("difference", "overlap"):
-        thin(design)
-    draws = Draws(design.gaussian, draws_for(options, alpha), options.seed)
+    order = estimates.risks.argsort(kind="stable").tolist()
+    from_best = pairs_of(estimates, rivals=only(order[0]))
+    is_calibrated, is_leading = options.method == "calibrated", from_best.gaps.ravel() == 0
+    inference = Calibrated(estimates, calibration.contenders_of(from_best)) if is_calibrated else Asymptotic(estimates)
 
-    with stage(0, 0.05):
-        scores = np.concatenate(list(by_strips(design, method.scores)))
-    with stage(0.05, 0.85):
-        simulation = simulate(draws, scores, alpha, baseline)
-    with stage(0.85, 0.85):
-        p_values = unbeaten = rules.difference(draws, scores, simulation, alpha)
-        if options.rule == "overlap":
-            p_values = rules.overlap(method, simulation, alpha)
-        elif options.rule == "screened":
-            p_values = rules.screened(method, draws, scores, alpha)
-        elif options.rule == "elimination":
-            p_values = rules.elimination(draws, scores, alpha)
-    leading = from_best.gaps.ravel() == 0
-    with stage(0.85, 1):
-        standings = decisions.standings(method, simulation, leading | (unbeaten > alpha))
+    scores = np.concatenate(list(over_all_pairs(estimates, inference.scores)))
+    draws = Draws(estimates.moments, estimates.gaussian, draws_for(options, alpha), options.seed)
+    rivals = panels_of(estimates.moments, estimates.gaussian)
+    simulation = paper.simulate(draws, rivals, scores, alpha, baseline)
+    contest = rules.Contest(inference, scores, draws, rivals, simulation, alpha)
+    unbeaten = rules.difference(contest)  # Whichever rule fills the set, the regrets rest on this one.
+    p_values = unbeaten if options.rule == "difference" else rules.RULES[options.rule](contest)
+    in_set = is_leading | (p_values > alpha)
 
-    critical = simulation.band if options.simultaneous else float(-special.ndtri(alpha / 2))
-    lower, upper = method.band(critical)
-    in_set = leading | (p_values > alpha)
-    models = _records(
-        names,
-        estimate=design.sign * design.estimates,
-        std_error=design.moments.errors,
-        lower=lower if design.sign > 0 else -upper,
-        upper=upper if design.sign > 0 else -lower,
-        p_value=p_values,
-        gap=from_best.gaps.ravel(),
-        gap_std_error=from_best.errors.ravel(),
-        regret_upper=standings.regrets,
-    )
-    ranks = zip(in_set.tolist(), standings.best_ranks.tolist(), standings.worst_ranks.tolist(), strict=True)
-    for model, (kept, best_rank, worst_rank) in zip(models, ranks, strict=True):
-        model.update(in_set=kept, rank_lower=best_rank, rank_upper=worst_rank)
-
-    gate = None
+    critical = simulation.band.critical(alpha).item() if options.simultaneous else float(-special.ndtri(alpha / 2))
+    lower, upper = inference.band(critical)
+    criticals = simulation.difference.critical(alpha)
+    standings = decisions.standings(inference, criticals, simulation.for_ranks(alpha), is_leading | (unbeaten > alpha))
+    columns = {
+        "name": names,
+        "estimate": _finite(estimates.sign * estimates.risks),
+        "std_error": _finite(estimates.moments.errors),
+        "lower": _finite(lower if estimates.sign > 0 else -upper),
+        "upper": _finite(upper if estimates.sign > 0 else -lower),
+        "p_value": p_values.tolist(),
+        "in_set": in_set.tolist(),
+        "gap": _finite(from_best.gaps),
+        "gap_std_error": _finite(from_best.errors),
+        "regret_upper": _finite(standings.regrets),
+        "rank_lower": standings.best_ranks.tolist(),
+        "rank_upper": standings.worst_ranks.tolist(),
+    }
+    gate = rows_needed = None
     if baseline is not None:
-        margin = margin_in_units(asked.margin, float(design.estimates[baseline]))
-        verdicts = decisions.versus_baseline(method, baseline, margin, simulation.baseline)
-        for model, verdict in zip(models, verdicts, strict=True):
-            model["versus_baseline"] = verdict
+        margin = margin_in_units(asked.margin, float(estimates.risks[baseline]))
+        reach = simulation.baseline.critical(alpha).item()
+        columns["versus_baseline"] = decisions.versus_baseline(inference, baseline, margin, reach)
         if asked.candidate is not None:
-            gate = decisions.gate(method, names, names.index(asked.candidate), baseline, margin, alpha)
-
-    rows_needed = None
+            gate = decisions.gate(inference, names, names.index(asked.candidate), baseline, margin, alpha)
     if len(order) > 1 and in_set[order[1]]:
-        top_two = Pairs(design, only(order[1]), only(order[0]))
-        reach = method.slack(top_two)(simulation.criticals[order[1]])
-        rows_needed = decisions.rows_needed(design.rows, reach.item(), top_two.gaps.item())
-    kept = [names[r] for r in order if models[r]["in_set"]]
-    return Analysis(names[order[0]], kept, critical, models, rows_needed, gate)
+        rows_needed = decisions.rows_to_separate(inference, order[1], order[0], criticals[order[1]])
+    models = [ModelResult(**dict(zip(columns, row, strict=True))) for row in zip(*columns.values(), strict=True)]
+    return Analysis(names[order[0]], [names[r] for r in order if in_set[r]], critical, models, rows_needed, gate)
 
 
-def _records(names: tuple[str, ...], **columns: Array) -> list[dict[str, Any]]:
-    # JSON has no infinity, and adding zero turns the -0.0 of a negated score into 0.0.
-    table = np.array(list(columns.values())).clip(-decisions.LARGEST, decisions.LARGEST) + 0.0
-    return [dict(zip(columns, row, strict=True), name=name) for name, row in zip(names, table.T.tolist(), strict=True)]
+def _finite(values: Array) -> Any:
+    """JSON has no infinity, and adding zero turns the -0.0 of a negated score into 0.0."""
+    return (values.ravel().clip(-decisions.LARGEST, decisions.LARGEST) + 0.0).tolist()

@@ -6,7 +6,7 @@ from math import inf
 from typing import Literal
 
 from foldwise_core.evidence import Codes, Floats
-from foldwise_core.measures import losses
+from foldwise_core.measures import losses, metrics
 from foldwise_core.options import Options
 
 Takes = Literal["numbers", "probabilities", "decisions", "scores"]
@@ -33,8 +33,8 @@ class Measure:
     """
     range: tuple[float, float] = (0.0, inf)
     higher_is_better: bool = False
-    is_mean: bool = True
-    """It is the mean of a loss for each row. Otherwise it is a metric, which needs `Evidence.positives` too."""
+    metric: metrics.Metric | None = None
+    """How to compute it, if it is no mean of rows."""
     of_error: bool = False
     """It depends on the truth less the prediction alone, so `score_rows(errors, zeros, options)` scores residuals."""
     is_symmetric: bool = False
@@ -46,6 +46,11 @@ class Measure:
     note: Callable[[Floats], str | None] = lambda scored: None
     """What the user should be told about these scored rows, if anything."""
 
+    @property
+    def is_mean(self) -> bool:
+        """It is the mean of a loss for each row. Otherwise it is a metric, which needs `Evidence.positives` too."""
+        return self.metric is None
+
     def score_rows(self, truth: Floats, predicted: Floats, options: Options) -> Floats:
         """What the engine takes for each prediction: its loss or, for a metric, the prediction itself.
 
@@ -54,8 +59,8 @@ class Measure:
         return self.function(truth, predicted, **{name: getattr(options, name) for name in self.parameters})
 
 
-def _metric(words: str, takes: Takes, is_symmetric: bool = False) -> Measure:
-    return Measure(words, takes, range=(0, 1), higher_is_better=True, is_mean=False, is_symmetric=is_symmetric)
+def _metric(words: str, takes: Takes, metric: metrics.Metric, is_symmetric: bool = False) -> Measure:
+    return Measure(words, takes, range=(0, 1), higher_is_better=True, metric=metric, is_symmetric=is_symmetric)
 
 
 MEASURES = {
@@ -67,10 +72,11 @@ MEASURES = {
     "brier": Measure("Brier score", "probabilities", losses.squared, losses.brier_of_classes, range=(0, 1)),
     "zero_one": Measure("error rate", "decisions", losses.zero_one, range=(0, 1)),
     "hinge": Measure("hinge loss", "scores", losses.hinge, losses.hinge_of_classes),
-    "auc": _metric("AUC", "scores", is_symmetric=True),
-    "average_precision": _metric("average precision", "scores"),
-    "f1": _metric("F1", "decisions"),
-    "precision": _metric("precision", "decisions"),
-    "recall": _metric("recall", "decisions"),
+    "auc": _metric("AUC", "scores", metrics.AUC, is_symmetric=True),
+    "average_precision": _metric("average precision", "scores", metrics.AVERAGE_PRECISION),
+    "f1": _metric("F1", "decisions", metrics.F1),
+    "precision": _metric("precision", "decisions", metrics.PRECISION),
+    "recall": _metric("recall", "decisions", metrics.RECALL),
 }
 """By the value of the option `loss`. Its other value, `given`, says that the rows are scored already."""
+METRICS = {name: measure.metric for name, measure in MEASURES.items() if measure.metric}

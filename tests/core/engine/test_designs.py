@@ -72,6 +72,33 @@ def test_sites_given_as_folds_are_taken_as_groups_and_ordinary_folds_are_not():
     assert not foldwise.compare(LOSSES, folds=folds).warnings
 
 
+@pytest.mark.parametrize("smallest", [1, 2, 3])
+def test_one_tiny_site_does_not_hide_that_the_folds_are_sites(smallest):
+    folds = np.r_[np.zeros(smallest, int), 1 + np.arange(ROWS - smallest) % 12]
+    losses = LOSSES + 3 * np.random.default_rng(0).normal(size=(13, 3))[folds]
+    result = foldwise.compare(losses, folds=folds)
+    assert "folds_are_groups" in [warning.code for warning in result.warnings]
+    assert result.models == foldwise.compare(losses, folds=folds, groups=folds).models
+    assert not foldwise.compare(LOSSES, folds=folds).warnings
+
+
+def test_many_folds_of_one_row_beside_a_large_one_are_not_taken_for_sites():
+    assert not foldwise.compare(LOSSES, folds=np.minimum(np.arange(ROWS), 200)).warnings
+
+
+@pytest.mark.parametrize("relative", [False, True])
+def test_the_order_of_the_rows_does_not_decide_whether_losses_are_relative(relative):
+    losses = np.random.default_rng(0).normal(size=(ROWS, 2)) + np.array([0, 0.25])
+    if relative:  # A baseline less itself, beside a rival that is first ahead only after row 64.
+        losses[:, 0] = 0
+        order = np.argsort(-losses[:, 1])
+    else:  # Only some rows happen to sum to zero.
+        losses[::3, 0] = -losses[::3, 1]
+        order = np.argsort(np.arange(ROWS) % 3, kind="stable")
+    before, after = (foldwise.compare(each, loss="given") for each in (losses, losses[order]))
+    assert column(after, "p_value") == pytest.approx(column(before, "p_value"))
+
+
 @pytest.mark.parametrize("errors", [0, 3, 40])
 def test_an_error_rates_upper_bound_is_at_least_wilsons_and_near_it(errors):
     losses = 1.0 * (np.arange(ROWS) < errors)[:, None]

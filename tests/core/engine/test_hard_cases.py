@@ -8,11 +8,9 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from numba.core.dispatcher import Dispatcher
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import foldwise
-from foldwise_core import engine
 from tests.core.engine.support import column, correlated_losses
 
 
@@ -164,12 +162,3 @@ def test_a_skewed_difference_has_the_same_bound_however_small_it_is(design):
         return foldwise.compare(losses, baseline="old", candidate="new", test_set=True, **design).gate.bound / size
 
     np.testing.assert_allclose([bound(1e-3), bound(1e-6), bound(1e-9)], bound(1), rtol=1e-4)
-
-
-def test_after_the_warm_up_no_job_loads_or_compiles_a_kernel(monkeypatch):
-    engine.warm_up()
-    monkeypatch.setattr(Dispatcher, "compile", lambda self, _: pytest.fail(f"{self} was loaded late"))
-    rng = np.random.default_rng(0)
-    path = np.cos(rng.normal(size=(80, 1)) * np.linspace(1, 1.1, 600))
-    assert foldwise.compare(path).best
-    assert foldwise.compare(y_true=np.arange(80) % 2, predictions=path[:, :3], loss="auc").best

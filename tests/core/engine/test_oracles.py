@@ -9,11 +9,13 @@ from scipy import integrate, stats
 
 import foldwise
 from foldwise_core import tables
-from foldwise_core.engine import factors, gaussian, kernels, products, threads
-from foldwise_core.engine.designs import design_of
-from foldwise_core.engine.draws import Draws, _normals
-from foldwise_core.engine.rows import Rows
-from foldwise_core.engine.thinning import thin
+from foldwise_core.engine import threads
+from foldwise_core.engine.method.estimates import estimates_of
+from foldwise_core.engine.numerics import compiled, factors, gaussian
+from foldwise_core.engine.numerics import moments as products
+from foldwise_core.engine.numerics.draws import Draws, standard_normals
+from foldwise_core.engine.numerics.rivals import panels_of
+from foldwise_core.engine.numerics.roots import CovarianceRoot
 from foldwise_core.options import Options
 from tests.core.engine import literal
 from tests.core.engine.support import assert_within_simulation_error, column, correlated_losses
@@ -141,13 +143,23 @@ def test_no_answer_depends_on_the_number_of_threads():
         assert foldwise.compare(np.asfortranarray(losses)) == alone
 
 
+def compiled_maxima(batches, weights, subjects):
+    """Batches x subjects x draws, for models whose coordinates start at the fourth."""
+    found = np.full((len(batches), len(subjects), batches.shape[2]), -np.inf, batches.dtype)
+    coordinates, slots = 3 + np.arange(len(weights)), np.full(len(weights), -1)
+    slots[subjects] = np.arange(len(subjects))
+    ranges = 1 / np.column_stack([np.nanmax(weights, axis=1), np.nanmin(weights, axis=1)])
+    for draws, out in zip(batches, found, strict=True):
+        compiled.raise_maxima(draws, coordinates, coordinates, weights, ranges, slots, out)
+    return found.astype("f4")
+
+
 def test_the_kernel_equals_the_naive_maximum_on_the_same_draws():
     rng = np.random.default_rng(0)
-    draws, weights = rng.normal(size=(2, 24, kernels.TILE)).astype("f4"), rng.random((21, 21), "f4")
+    draws, weights = rng.normal(size=(2, 24, 256)).astype("f4"), rng.random((21, 21), "f4")
     weights[rng.random((21, 21)) < 0.3] = np.nan
     subjects = np.arange(2, 21, 2)
-    found = np.full((2, 10, kernels.TILE), -np.inf, "f4")
-    kernels.raise_maxima(draws, 3, weights, subjects, np.arange(10), found)
+    found = compiled_maxima(draws, weights, subjects)
     g = draws[:, 3:]
     np.testing.assert_array_equal(found, np.nanmax((g[:, :, None] - g[:, None]) * weights[..., None], 2)[:, subjects])
 
@@ -167,7 +179,7 @@ def test_a_wide_smooth_grid_is_drawn_from_a_thin_factor_unless_a_model_lies_off_
     matrix = np.cos(rng.normal(size=(520, 1)) * np.linspace(1, 3, 600))
     if outsider:
         matrix[:, 301] = rng.normal(size=520)
-    factor = factors.unit_factor([Rows.of(matrix)], np.full(600, True), None).astype(float)
+    factor = factors.unit_factor([CovarianceRoot.of(matrix)], np.full(600, True), None).astype(float)
     assert factor.shape[1] == 520 if outsider else factor.shape[1] < 30
     matrix /= np.linalg.norm(matrix, axis=0)
     np.testing.assert_allclose(factor @ factor.T, matrix.T @ matrix, atol=1e-6)
@@ -180,7 +192,7 @@ def test_every_pairs_error_and_skewness_are_those_of_its_difference(monkeypatch,
     rng = np.random.default_rng(0)
     rows = rng.exponential(size=(600, 1)) + closeness * rng.lognormal(size=(600, 140)) * rng.uniform(1, 3, 140)
     rows -= rows.mean(axis=0)
-    moments, _ = gaussian.measure(Rows.of(rows))
+    moments, _ = gaussian.measure(CovarianceRoot.of(rows))
     differences = rows[:, ::9, None] - rows[:, None, 1::9]
     errors = moments.spread * np.maximum.outer(moments.errors, moments.errors)
     np.testing.assert_allclose(errors[::9, 1::9], np.linalg.norm(differences, axis=0), rtol=1e-6)
@@ -201,14 +213,14 @@ def twins_of_twins(rng):
 def test_the_drawn_differences_correlate_as_the_rows_do_within_and_between_families(make):
     rng = np.random.default_rng(0)
     rows = make(rng)
-    _, found = gaussian.measure(Rows.of(rows))
+    moments, found = gaussian.measure(CovarianceRoot.of(rows))
+    coordinates, models = found.factor.astype(float), np.concatenate([family.members for family in found.families])
     drawn, given = [], []
-    for family in found.families:
-        pairs = np.argwhere(np.isfinite(family.weights))
-        r, s = np.vstack([pairs[np.argsort(-family.weights[*pairs.T])[:20]], rng.choice(pairs, 20)]).T
-        coordinates = found.factor[family.start :].astype(float)
-        drawn.append((coordinates[r] - coordinates[s]) * family.weights[r, s, None])
-        given.append((rows[:, family.members[r]] - rows[:, family.members[s]]).T)
+    for panel in panels_of(moments, found):
+        pairs = np.argwhere(np.isfinite(panel.weights))
+        r, s = np.vstack([pairs[np.argsort(-panel.weights[*pairs.T])[:20]], rng.choice(pairs, 20)]).T
+        drawn.append((coordinates[panel.own[r]] - coordinates[panel.rivals[s]]) * panel.weights[r, s, None])
+        given.append((rows[:, panel.models[r]] - rows[:, models[panel.rivals[s]]]).T)
     drawn, given = np.vstack(drawn), np.vstack(given)
     given /= np.linalg.norm(given, axis=1, keepdims=True)
     assert len(found.families) > 2
@@ -216,7 +228,7 @@ def test_the_drawn_differences_correlate_as_the_rows_do_within_and_between_famil
 
 
 def test_the_normals_are_normal_and_independent():
-    normals = _normals(0, 0, (8, 250, kernels.TILE)).ravel().astype(float)
+    normals = standard_normals([0, 0], (2000, 256)).ravel().astype(float)
     assert stats.kstest(normals, "norm").pvalue > 0.01
     assert stats.binomtest(int((np.abs(normals) > 3.5).sum()), len(normals), 2 * stats.norm.sf(3.5)).pvalue > 0.01
     # Each half comes from the same bits as the other.
@@ -230,11 +242,11 @@ def test_a_long_path_needs_few_rivals_to_give_the_maxima_over_all(kinks):
     slopes, penalties = rng.normal(size=(20, 1)), np.geomspace(1e-4, 2, 1200)
     shrinkage = np.clip(slopes, -penalties, penalties) if kinks else slopes / (1 + rng.random((20, 1)) / penalties)
     losses = (rng.normal(size=(300, 20)) @ shrinkage + rng.normal(size=(300, 1))) ** 2
-    design = design_of(tables.read_data(losses, {}, Options()), Options())
-    families, everyone = design.gaussian.families, np.arange(1200)
-    batch = next(Draws(design.gaussian, 256, 0).map(lambda batch: batch))
-    over_all = batch.maxima(families, everyone)
-    thin(design)
+    estimates = estimates_of(tables.read_data(losses, {}, Options()), Options())
+    measured, everyone = (estimates.moments, estimates.gaussian), np.arange(1200)
+    batch = next(Draws(*measured, 256, 0).map(lambda batch: batch))
+    over_all = batch.maxima(panels_of(*measured, kept=np.full((1200, 1200), True)), everyone)
+    families = panels_of(*measured)
     lost = over_all - batch.maxima(families, everyone)
     assert sum(np.isfinite(family.weights).sum() for family in families) < 1200**2 / 2
     assert lost.mean() < 0.001
@@ -244,13 +256,12 @@ def test_a_long_path_needs_few_rivals_to_give_the_maxima_over_all(kinks):
 @pytest.mark.parametrize("real", ["f4", "f8"])
 @pytest.mark.parametrize("unevenness", [0.03, 0.3])
 def test_sifting_many_rivals_leaves_every_maximum_as_it_was(real, unevenness):
-    rng, count = np.random.default_rng(0), kernels.MANY + 70
-    draws = rng.normal(size=(2, 3 + count, kernels.TILE)).astype(real)
+    rng, count = np.random.default_rng(0), compiled.MANY + 70
+    draws = rng.normal(size=(2, 3 + count, 256)).astype(real)
     weights = rng.uniform(1 - unevenness, 1 + unevenness, (count, count)).astype(real)
     weights[np.eye(count, dtype=bool) | (rng.random((count, count)) < 0.3)] = np.nan
     subjects = np.arange(0, count, 2)
-    found = np.full((2, len(subjects), kernels.TILE), -np.inf, "f4")
-    kernels.raise_maxima(draws, 3, weights, subjects, np.arange(len(subjects)), found)
+    found = compiled_maxima(draws, weights, subjects)
     g = draws[:, 3:]
     naive = np.stack([np.nanmax((g[:, [r]] - g) * weights[r, :, None], axis=1) for r in subjects], axis=1)
     assert naive.min() < 0  # as it is for a draw's lowest model

@@ -3,28 +3,22 @@
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine.compiling import Array
-from foldwise_core.evidence import Floats
-
-
-def normal_score(ratios: Floats, dof: float) -> Floats:
-    """The normal score with the same tail as Student's t."""
-    return np.asarray(np.copysign(special.ndtri(special.stdtr(dof, -np.abs(ratios))), ratios))
+from foldwise_core.evidence import Array, Floats
 
 
 def student(scores: Floats | float, dof: float) -> Floats:
-    """The inverse of `normal_score`."""
+    """The value of Student's t that has the same tail as each normal score."""
     return np.asarray(np.copysign(special.stdtrit(dof, special.ndtr(-np.abs(scores))), scores))
 
 
-def hall(ratios: Floats, skews: Array) -> Floats:
+def hall(t: Floats, skews: Array) -> Floats:
     """Hall's monotone transform, which takes the skew out of a t statistic."""
-    tilt = skews * ratios / 3
-    return np.asarray(ratios * (1 + tilt * (1 + tilt / 3)) + skews / 6)
+    tilt = skews / 3 * t
+    return np.asarray(t * (1 + tilt * (1 + tilt * (1 / 3))) + skews / 6)
 
 
 def hall_inverse(scores: Floats | float, skews: Array) -> Floats:
-    shifted = scores - skews / 6
+    shifted = np.asarray(scores, skews.dtype) - skews / 6
     root = np.cbrt(1 + skews * shifted)
     return np.asarray(3 * shifted / (1 + root * (1 + root)))
 
@@ -46,7 +40,6 @@ def wilson_side(rates: Floats, errors: Floats, trials: Floats, quantile: Floats 
 
 
 def sign_test(leads: Floats, disagreements: Floats) -> Floats:
-    """The normal score of the exact one-sided sign test."""
-    return np.asarray(
-        -special.ndtri(special.betainc((disagreements + leads) / 2, (disagreements - leads) / 2 + 1, 0.5))
-    )
+    """The normal score of the exact one-sided sign test; infinite, and so no limit, unless the lead is positive."""
+    tails = special.betainc((disagreements + leads) / 2, (disagreements - leads) / 2 + 1, 0.5)
+    return np.where(leads > 0, -special.ndtri(tails), np.inf)

@@ -1,14 +1,16 @@
 """Everything that would make a comparison fail or mislead, found before the job is accepted."""
 
+import math
+
 import numpy as np
 
-from foldwise_core.engine import metrics
-from foldwise_core.engine.analysis import draws_for
-from foldwise_core.engine.designs import row_weights
+from foldwise_core.engine.method import metrics
+from foldwise_core.engine.method.estimates import row_shares
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits
-from foldwise_core.options import METRICS, Options
+from foldwise_core.measures import METRICS
+from foldwise_core.options import CommonOptions, Options
 
 FEWEST_ROWS = 5
 FEWEST_GROUPS = 4
@@ -16,6 +18,8 @@ FEWEST_EFFECTIVE = 2.5
 FEWEST_REFITS = 20
 MOST_SEGMENTS = 500
 LARGEST_REFITTED = 1e290
+TAIL_DRAWS = 20
+"""At least this many draws are expected beyond the critical value."""
 
 
 def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> None:
@@ -43,7 +47,7 @@ def check_rows(evidence: Evidence, options: Options) -> None:
             code="groups_and_times",
             option="ignore_columns",
         )
-    shares = row_weights(evidence, options)
+    shares = row_shares(evidence, options)
     for labels, unit, fewest in [(evidence.groups, "groups", FEWEST_GROUPS), (evidence.times, "times", FEWEST_ROWS)]:
         if labels is None:
             continue
@@ -60,9 +64,12 @@ def check_rows(evidence: Evidence, options: Options) -> None:
             "noise. Send more groups of like size, or more even weights.",
             code="too_few_rows",
         )
-    for metric in METRICS:
-        if metric == evidence.reading.loss:
-            metrics.check(evidence, metric)
+    if evidence.reading.loss in METRICS:
+        metrics.check(evidence, evidence.reading.loss)
+
+
+def draws_for(options: CommonOptions, alpha: float) -> int:
+    return max(options.draws, math.ceil(TAIL_DRAWS / alpha))
 
 
 def _check_size(evidence: Evidence, options: Options, limits: Limits) -> None:

@@ -1,27 +1,46 @@
-"""The engine's threads. BLAS runs on one, inside each of ours, so no answer depends on how many there are."""
+"""Threads, progress and cancelling. BLAS runs on one thread in each of ours, so no answer depends on their number."""
 
+import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
-from functools import cache
+from dataclasses import dataclass
+from functools import cache, partial
 from typing import TypeVar
 
-import numba
+import numpy as np
 from threadpoolctl import LibController, OpenBLASController, ThreadpoolController
 
 from foldwise_core.evidence import Progress
+from foldwise_core.indexing import spans
 
 Item = TypeVar("Item")
 Value = TypeVar("Value")
 
 WORTH_A_THREAD = 1e8
 """Multiplications below which starting threads costs more than it saves."""
+BLOCK_CELLS = 2**16
+"""So many numbers at a time stay in the processor's cache."""
+PAIR_COST = 500
+"""What a few dozen NumPy operations on one pair of models cost, in multiplications."""
 
-_threads: ContextVar[int] = ContextVar("threads", default=numba.config.NUMBA_NUM_THREADS)  # type: ignore[attr-defined]
-_progress: ContextVar[tuple[Progress | None, float, float]] = ContextVar("progress", default=(None, 0.0, 1.0))
-_UNWATCHED = nullcontext()
+
+@dataclass
+class _Meter:
+    progress: Progress
+    expected: float
+    done: float = 0
+
+
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_threads: ContextVar[int] = ContextVar("threads", default=int(os.environ.get("NUMBA_NUM_THREADS") or _CORES))
+_meter: ContextVar[_Meter | None] = ContextVar("meter", default=None)
+
+# glibc returns freed memory to the system unless it has seen a larger block freed (mallopt(3), M_MMAP_THRESHOLD).
+# Without this one, a fifth of a call would go to fetching the same pages again for each batch of draws.
+np.empty(2**24, np.uint8)
 
 
 def threads(count: int) -> AbstractContextManager[None]:
@@ -29,12 +48,16 @@ def threads(count: int) -> AbstractContextManager[None]:
     return _setting(_threads, max(1, count))
 
 
-def stage(start: float, stop: float, progress: Progress | None = None) -> AbstractContextManager[None]:
-    """The work inside moves the enclosing stage from the share `start` to `stop`, and tells `progress`."""
-    outer, low, high = _progress.get()
-    if not (progress := progress or outer):
-        return _UNWATCHED
-    return _setting(_progress, (progress, low + start * (high - low), low + stop * (high - low)))
+@contextmanager
+def computing(progress: Progress | None, expected: float) -> Iterator[None]:
+    """Where the engine runs. `progress` is told the share that is done of the `expected` multiplications.
+
+    A gap with no noise is an infinite number of standard errors, so floating-point warnings are off.
+    """
+    with _serial_blas, np.errstate(all="ignore"), _setting(_meter, _Meter(progress, expected) if progress else None):
+        yield
+    if progress:
+        progress(1.0)
 
 
 @contextmanager
@@ -48,17 +71,22 @@ def _setting(variable: ContextVar[Value], value: Value) -> Iterator[None]:
 
 def each(work: Callable[[Item], Value], items: Sequence[Item], cost: float) -> Iterator[Value]:
     """`work` on each item, in order. Progress is told after each, which is also where a job can be stopped."""
-    progress, low, high = _progress.get()
-    count = min(_threads.get(), len(items)) if cost > WORTH_A_THREAD else 1
-    pool = ThreadPoolExecutor(count) if count > 1 else None
+    meter, count = _meter.get(), min(_threads.get(), len(items)) if cost > WORTH_A_THREAD else 1
+    pool = ThreadPoolExecutor(count, initializer=partial(np.seterr, "ignore")) if count > 1 else None
     try:
-        for done, value in enumerate(pool.map(work, items) if pool else map(work, items), 1):
-            if progress:
-                progress(low + (high - low) * done / len(items))
+        for value in pool.map(work, items) if pool else map(work, items):
+            if meter:
+                meter.done += cost / len(items)
+                meter.progress(min(0.99, meter.done / meter.expected))
             yield value
     finally:
         if pool:
             pool.shutdown(cancel_futures=True)
+
+
+def in_strips(work: Callable[[slice], Value], count: int, length: int, cost_of_one: float) -> Iterator[Value]:
+    """`work` on the rows of a table of count x length numbers, as many rows at a time as fit the cache."""
+    return each(work, spans(count, BLOCK_CELLS // 2 // length), cost_of_one * count * length)
 
 
 def aside(work: Callable[[], Value], cost: float) -> Callable[[], Value]:
@@ -106,4 +134,4 @@ def _blas() -> list[LibController]:
     return list(ThreadpoolController().select(user_api="blas").lib_controllers)
 
 
-serial_blas = _SerialBlas()
+_serial_blas = _SerialBlas()

@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from foldwise_core.engine.parallel import each
-from foldwise_core.engine.rows import BLOCK_CELLS
+from foldwise_core.engine.numerics.parallel import in_strips
 from foldwise_core.evidence import Floats
-from foldwise_core.indexing import spans
 
 LAGS = (1, 2, 4, 8, 16)
 
@@ -25,7 +23,7 @@ def cosine_rows(sums: Floats) -> tuple[Floats, int]:
     def slowest(columns: slice) -> Floats:
         return np.asarray(dct(sums[:, columns], axis=0)[1 : terms + 1] / np.sqrt(2 * terms))
 
-    cosines = each(slowest, spans(sums.shape[1], max(8, BLOCK_CELLS // len(sums))), cost=300 * sums.size)
+    cosines = in_strips(slowest, sums.shape[1], min(len(sums), 4096), cost_of_one=300 * max(1, len(sums) / 4096))
     return np.hstack(list(cosines)), min(terms, _terms(some))
 
 

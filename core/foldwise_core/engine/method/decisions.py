@@ -7,12 +7,10 @@ from typing import Literal
 import numpy as np
 from scipy import special
 
-from foldwise_core.engine.compiling import Array
-from foldwise_core.engine.corrections import Printed
-from foldwise_core.engine.pairs import Pairs, by_strips, only
-from foldwise_core.engine.simulation import Simulation
-from foldwise_core.evidence import Floats, Mask
-from foldwise_core.results import Gate, VersusBaseline
+from foldwise_core.engine.method.inference import Asymptotic
+from foldwise_core.engine.method.pairs import Pairs, only, over_all_pairs, pairs_of
+from foldwise_core.evidence import Array, Floats, Mask
+from foldwise_core.results import Cheapest, Gate, ModelResult, Segment, VersusBaseline
 
 LARGEST = float(np.finfo(float).max)
 MOST_ROWS = 10**12
@@ -25,13 +23,13 @@ class Standings:
     worst_ranks: Array
 
 
-def standings(method: Printed, simulation: Simulation, could_be_best: Mask) -> Standings:
+def standings(inference: Asymptotic, criticals: Floats, for_ranks: float, could_be_best: Mask) -> Standings:
     """How far each model can be behind the best, and its range of ranks, for all models at once."""
-    criticals = method.regret_criticals(simulation.criticals)
+    criticals = inference.regret_criticals(criticals)
 
-    def of_strip(pairs: Pairs) -> tuple[Floats, Array, Array]:
-        slack, leaders = method.slack(pairs), could_be_best[pairs.models]
-        worse = method.surely_worse(pairs, slack(simulation.all_pairs), simulation.all_pairs)
+    def of_some(pairs: Pairs) -> tuple[Floats, Array, Array]:
+        slack, leaders = inference.slack(pairs), could_be_best[pairs.models]
+        worse = inference.surely_worse(pairs, slack(for_ranks), for_ranks)
         regrets = np.zeros(len(could_be_best))
         if np.count_nonzero(leaders):
             behind = slack(criticals[pairs.models, None]) - pairs.gaps
@@ -41,27 +39,27 @@ def standings(method: Printed, simulation: Simulation, could_be_best: Mask) -> S
 
     count = len(could_be_best)
     regrets, ahead, behind = np.zeros(count), [], np.zeros(count, int)
-    for strip_regrets, surely_ahead, surely_behind in by_strips(method.design, of_strip):
-        regrets, behind = np.maximum(regrets, strip_regrets), behind + surely_behind
+    for some_regrets, surely_ahead, surely_behind in over_all_pairs(inference.estimates, of_some):
+        regrets, behind = np.maximum(regrets, some_regrets), behind + surely_behind
         ahead.append(surely_ahead)
     return Standings(regrets, 1 + np.concatenate(ahead), count - behind)
 
 
-def intervals(method: Printed, pairs: Pairs, critical: float) -> tuple[Floats, Floats]:
+def intervals(inference: Asymptotic, pairs: Pairs, critical: float) -> tuple[Floats, Floats]:
     """Bounds on each true gap. One excludes zero only if the method is sure of the gap's sign."""
 
     def lower(pairs: Pairs) -> Floats:
-        slack = method.slack(pairs)(critical)
-        bounds = np.minimum(pairs.gaps - slack, np.where(method.surely_worse(pairs, slack, critical), np.inf, 0))
+        slack = inference.slack(pairs)(critical)
+        bounds = np.minimum(pairs.gaps - slack, np.where(inference.surely_worse(pairs, slack, critical), np.inf, 0))
         return np.asarray(bounds.clip(-LARGEST, LARGEST))
 
     return lower(pairs).ravel(), -lower(pairs.reversed()).ravel()
 
 
-def versus_baseline(method: Printed, baseline: int, margin: float, critical: float) -> list[VersusBaseline]:
+def versus_baseline(inference: Asymptotic, baseline: int, margin: float, critical: float) -> list[VersusBaseline]:
     """Simultaneous intervals for every model's difference from the baseline."""
-    sign, pairs = method.design.sign, Pairs(method.design, rivals=only(baseline))
-    lower, upper = intervals(method, pairs, critical)
+    sign, pairs = inference.estimates.sign, pairs_of(inference.estimates, rivals=only(baseline))
+    lower, upper = intervals(inference, pairs, critical)
     lower[baseline] = upper[baseline] = 0
     verdicts = np.select(
         [(-margin <= lower) & (upper <= margin), upper < 0, lower > 0],
@@ -78,12 +76,14 @@ def versus_baseline(method: Printed, baseline: int, margin: float, critical: flo
     ]
 
 
-def gate(method: Printed, names: tuple[str, ...], candidate: int, baseline: int, margin: float, alpha: float) -> Gate:
+def gate(
+    inference: Asymptotic, names: tuple[str, ...], candidate: int, baseline: int, margin: float, alpha: float
+) -> Gate:
     """One pair, one-sided: is the candidate surely less than `margin` worse than the baseline?"""
-    design, critical = method.design, float(-special.ndtri(alpha))
-    pairs = Pairs(design, only(candidate), only(baseline))
+    estimates, critical = inference.estimates, float(-special.ndtri(alpha))
+    pairs = pairs_of(estimates, only(candidate), only(baseline))
     gap = float(pairs.gaps.clip(-LARGEST, LARGEST).item())
-    lower, upper = (float(bound.item()) for bound in intervals(method, pairs, critical))
+    lower, upper = (float(bound.item()) for bound in intervals(inference, pairs, critical))
     verdict: Literal["pass", "fail", "inconclusive"]
     verdict = "pass" if upper < margin else "fail" if lower > margin else "inconclusive"
     reach = upper - gap if gap < margin else gap - lower
@@ -92,11 +92,33 @@ def gate(method: Printed, names: tuple[str, ...], candidate: int, baseline: int,
         test="non_inferiority" if margin else "superiority",
         candidate=names[candidate],
         baseline=names[baseline],
-        difference=design.sign * gap + 0.0,
-        bound=design.sign * upper + 0.0,
+        difference=estimates.sign * gap + 0.0,
+        bound=estimates.sign * upper + 0.0,
         margin=margin,
-        rows_needed=rows_needed(design.rows, reach, abs(margin - gap)) if verdict == "inconclusive" else None,
+        rows_needed=rows_needed(estimates.fitting.rows, reach, abs(margin - gap))
+        if verdict == "inconclusive"
+        else None,
     )
+
+
+def gate_over_segments(gate: Gate | None, segments: list[Segment]) -> Gate | None:
+    """The gate fails if it fails in any segment."""
+    failed = [each.name for each in segments if each.gate and each.gate.verdict == "fail"]
+    update = {"verdict": "fail", "failed_segments": failed, "rows_needed": None}
+    return gate.model_copy(update=update) if gate and failed else gate
+
+
+def cheapest(models: list[ModelResult], costs: dict[str, float]) -> Cheapest | None:
+    priced = [model for model in models if model.name in costs and model.in_set]
+    if not priced:
+        return None
+    model = min(priced, key=lambda model: (costs[model.name], model.gap))
+    return Cheapest(name=model.name, cost=costs[model.name], gap=model.gap, regret_upper=model.regret_upper)
+
+
+def rows_to_separate(inference: Asymptotic, second: int, best: int, critical: float) -> int | None:
+    pair = pairs_of(inference.estimates, only(second), only(best))
+    return rows_needed(inference.estimates.fitting.rows, inference.slack(pair)(critical).item(), pair.gaps.item())
 
 
 def rows_needed(rows: int, reach: float, distance: float) -> int | None:
