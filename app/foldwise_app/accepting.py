@@ -92,11 +92,10 @@ def _add_small(submission: Submission, store: Store, shortcut: Shortcut) -> Reco
 
 def _add_large(submission: Submission, store: Store, shortcut: Shortcut) -> Record:
     contents = [upload.content for upload in submission.uploads]
-    for_a_worker = not shortcut.allowance(submission.wait)
     store.reserve(submission.id)
     try:
         with ThreadPoolExecutor(2) as meanwhile:
-            stored = meanwhile.submit(store.storage.put, key(submission.id, "input"), contents, for_a_worker)
+            stored = meanwhile.submit(store.storage.put, key(submission.id, "input"), contents)
             manifest = meanwhile.submit(inputs.manifest, submission.uploads)
             task = _task(submission, store)
             if not (outcome := shortcut.outcome(task, submission.wait)):

@@ -4,13 +4,13 @@ import asyncio
 import zlib
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable
 from contextlib import AsyncExitStack, asynccontextmanager
+from io import BytesIO
 from typing import Any
 
 import msgspec
 from starlette.requests import ClientDisconnect, Request
 
 from foldwise_app import multipart
-from foldwise_app.buffers import Buffer
 from foldwise_app.problems import RequestError
 from foldwise_core.errors import InputError, LimitError
 from foldwise_core.tables import as_utf8
@@ -60,10 +60,10 @@ class Intake:
             if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
                 uploads, given = await self._parts(request, chunks)
             else:
-                body = Buffer(_declared_size(request))
+                body = BytesIO()
                 async for chunk in chunks:
                     body.write(chunk)
-                uploads, given = [Upload("", body.content())] if body.tell() else [], {}
+                uploads, given = [Upload("", body.getvalue())] if body.tell() else [], {}
             if not any(upload.part == "file" for upload in uploads):
                 raise InputError(
                     "The request is empty: it has no file. Send a file as the body (curl --data-binary @FILE), "
@@ -87,7 +87,7 @@ class Intake:
     ) -> tuple[list[Upload], dict[str, Any]]:
         options: dict[str, Any] = {}
         uploads, fields, count = [], [], 0
-        async for part in multipart.parts(request.headers["content-type"], chunks, _declared_size(request)):
+        async for part in multipart.parts(request.headers["content-type"], chunks):
             if part.name in ("file", "labels"):
                 role: Any = part.name
                 uploads.append(Upload(part.filename or "", part.content, role, part.model))

@@ -2,13 +2,13 @@
 
 from collections.abc import AsyncIterator
 from dataclasses import dataclass
+from io import BytesIO
 from urllib.parse import unquote
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from foldwise_app.buffers import Buffer
 from foldwise_core.errors import InputError
 from foldwise_core.tables import as_utf8
 
@@ -21,12 +21,12 @@ class Part:
     content: bytes
 
 
-async def parts(content_type: str, chunks: AsyncIterator[bytes], size: int) -> AsyncIterator[Part]:
-    """Each part once it is whole. `size` is the body's, if it is known."""
+async def parts(content_type: str, chunks: AsyncIterator[bytes]) -> AsyncIterator[Part]:
+    """Each part once it is whole."""
     boundary = parse_options_header(content_type)[1].get(b"boundary")
     if not boundary:
         raise _unreadable("cannot be read: its Content-Type names no boundary")
-    collector = _Collector(size)
+    collector = _Collector()
     try:
         parser = collector.parser(boundary)
         async for chunk in chunks:
@@ -45,13 +45,12 @@ def _unreadable(why: str) -> InputError:
 
 
 class _Collector:
-    def __init__(self, size: int) -> None:
+    def __init__(self) -> None:
         self.whole: list[Part] = []
         self.complete = False
-        self._size = size
         self._field, self._value = bytearray(), bytearray()
         self._headers: dict[bytes, bytes] = {}
-        self._content = Buffer(size)
+        self._content = BytesIO()
 
     def parser(self, boundary: bytes) -> MultipartParser:
         return MultipartParser(
@@ -79,5 +78,5 @@ class _Collector:
         if b"name" not in said:
             raise _unreadable("cannot be read: a part has no name in its Content-Disposition")
         model = unquote(self._headers.get(b"foldwise-model", b"")) or None
-        self.whole.append(Part(said[b"name"], said.get(b"filename"), model, self._content.content()))
-        self._headers, self._content = {}, Buffer(self._size)
+        self.whole.append(Part(said[b"name"], said.get(b"filename"), model, self._content.getvalue()))
+        self._headers, self._content = {}, BytesIO()

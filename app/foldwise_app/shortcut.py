@@ -24,18 +24,18 @@ class Shortcut:
         self._settings = settings
         self._turn = threading.Lock()
 
-    def allowance(self, wait: float) -> float:
+    def _allowance(self, wait: float) -> float:
         """The seconds that may go to a job whose sender waits this long."""
         return min(wait, self._settings.shortcut_seconds)
 
     def outcome(self, task: tasks.Task, wait: float) -> dict[str, Any]:
         """The job's success and the `seconds` that it took, or nothing if a worker should have it."""
-        if _expected_seconds(task) > self.allowance(wait) or not self._turn.acquire(timeout=_HANDOVER):
+        if _expected_seconds(task) > self._allowance(wait) or not self._turn.acquire(timeout=_HANDOVER):
             return {}
         start = time.monotonic()
 
         def stop_if_late(_done: float) -> None:
-            if time.monotonic() - start > self.allowance(wait):
+            if time.monotonic() - start > self._allowance(wait):
                 raise TimeoutError
 
         try:

@@ -3,13 +3,12 @@
 import mmap
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-import numpy as np
 import obstore
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
@@ -19,11 +18,6 @@ from foldwise_workers.logs import log
 from foldwise_workers.settings import Settings
 
 Pieces = Sequence[bytes | memoryview]
-
-_SLICE = 2**18
-"""One huge write has Linux cache it in huge pages, which a virtual machine may have to fetch from its host."""
-_BLOCK, _SECTOR = 2**22, 2**12
-"""What is written past the cache at a time, and what its address and length must be multiples of."""
 
 
 class Folder:
@@ -35,13 +29,10 @@ class Folder:
             for folder in (path.parent, path):
                 folder.mkdir(0o700, parents=True, exist_ok=True)
 
-    def put(self, key: str, pieces: Pieces, read_soon: bool = True) -> None:
-        with _outages(), (self._path / key).open("wb", buffering=0) as file:
-            uncached = not read_soon and _bypass_cache(file.fileno())
-            for part in _aligned(pieces) if uncached else _slices(pieces, _SLICE):
-                while part:
-                    part = part[file.write(part) :]
-            file.truncate(sum(map(len, pieces)))
+    def put(self, key: str, pieces: Pieces) -> None:
+        with _outages(), (self._path / key).open("wb") as file:
+            file.writelines(pieces)
+            file.flush()
             os.fsync(file.fileno())
             if os.name == "posix":
                 self._sync_names()
@@ -66,35 +57,6 @@ class Folder:
             (self._path / key).unlink(missing_ok=True)
 
 
-def _bypass_cache(file: int) -> bool:
-    """Whether the system and the file system allow it. Filling the cache costs several times the write itself."""
-    with suppress(ImportError, AttributeError, OSError):
-        import fcntl
-
-        fcntl.fcntl(file, fcntl.F_SETFL, os.O_DIRECT)
-        return True
-    return False
-
-
-def _slices(pieces: Pieces, size: int) -> Iterator[memoryview]:
-    return (memoryview(piece)[start : start + size] for piece in pieces for start in range(0, len(piece), size))
-
-
-def _aligned(pieces: Pieces) -> Iterator[memoryview]:
-    """The pieces end to end, in whole sectors. Each block is overwritten by the next."""
-    memory = np.empty(_BLOCK + _SECTOR, np.uint8)
-    block, filled = memory[-memory.ctypes.data % _SECTOR :][:_BLOCK].data, 0
-    for piece in [memoryview(each) for each in pieces]:
-        while piece:
-            taken, piece = piece[: _BLOCK - filled], piece[_BLOCK - filled :]
-            block[filled : filled + len(taken)] = taken
-            if not (filled := (filled + len(taken)) % _BLOCK):
-                yield block
-    padding = -filled % _SECTOR
-    block[filled : filled + padding] = bytes(padding)
-    yield block[: filled + padding]
-
-
 class Bucket:
     def __init__(self, url: str) -> None:
         # By default obstore retries for three minutes, and gives any one request 30 seconds.
@@ -107,7 +69,7 @@ class Bucket:
                 client_options={"timeout": timedelta(minutes=5), "allow_http": allow_http},
             )
 
-    def put(self, key: str, pieces: Pieces, read_soon: bool = True) -> None:
+    def put(self, key: str, pieces: Pieces) -> None:
         with _outages():
             obstore.put(self._store, key, b"".join(pieces))
 
