@@ -2,132 +2,45 @@
 
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from foldwise_core import display
+from foldwise_core.findings import (
+    Caution,
+    Cheapest,
+    Curve,
+    Findings,
+    Gate,
+    ModelResult,
+    Provenance,
+    Reading,
+    Segment,
+    VersusBaseline,
+)
 
-from foldwise_core.options import Loss
-
-
-class Reading(BaseModel):
-    """How the input was understood."""
-
-    layout: str = Field(description="wide, long or per_model.")
-    rows: int
-    models: int
-    folds: int | None = None
-    groups: int | None = None
-    repeats: int | None = None
-    loss: Loss
-    higher_is_better: bool
-    measure: str = Field("loss", description="The measure in words, such as squared error or accuracy.")
-    columns: dict[str, str] = Field({}, description="Every column's role.")
-    notes: list[str] = Field([], description="Anything dropped, clipped, averaged or assumed.")
-
-
-class Caution(BaseModel):
-    code: str
-    message: str
-
-
-class Provenance(BaseModel):
-    version: str
-    losses_sha256: str
+__all__ = [
+    "Caution",
+    "Cheapest",
+    "Curve",
+    "Gate",
+    "ModelResult",
+    "Provenance",
+    "Reading",
+    "Result",
+    "Segment",
+    "VersusBaseline",
+]
 
 
-class VersusBaseline(BaseModel):
-    difference: float = Field(description="This model's estimate minus the baseline's.")
-    lower: float
-    upper: float
-    verdict: Literal["better", "worse", "equivalent", "inconclusive"]
-
-
-class ModelResult(BaseModel):
-    name: str
-    estimate: float = Field(description="In the input's units and direction.")
-    std_error: float
-    lower: float
-    upper: float
-    p_value: float = Field(description="Of the hypothesis that this model is the best.")
-    in_set: bool
-    gap: float = Field(description="The distance from the best estimate; never negative.")
-    gap_std_error: float
-    regret_upper: float = Field(description="The most that this model can be behind the truly best.")
-    rank_lower: int
-    rank_upper: int
-    versus_baseline: VersusBaseline | None = None
-    params: dict[str, Any] | None = None
-    instability: float | None = None
-    stable: bool | None = None
-
-
-class Gate(BaseModel):
-    """May the candidate replace the baseline?"""
-
-    verdict: Literal["pass", "fail", "inconclusive"]
-    test: Literal["superiority", "non_inferiority"]
-    candidate: str
-    baseline: str
-    difference: float = Field(description="The candidate's estimate minus the baseline's.")
-    bound: float = Field(description="The one-sided bound on the difference, on the candidate's worse side.")
-    margin: float = Field(description="In the estimate's units.")
-    rows_needed: int | None = Field(description="About how many rows in all would settle an inconclusive gate.")
-    failed_segments: list[str] = Field([], description="Segments where the candidate is surely too much worse.")
-
-
-class Cheapest(BaseModel):
-    """The cheapest model in the confidence set."""
-
-    name: str
-    cost: float
-    gap: float
-    regret_upper: float = Field(description="The most that choosing it can lose.")
-
-
-class Segment(BaseModel):
-    name: str
-    rows: int
-    too_small: bool = Field(False, description="Too few rows to judge, so the fields below are empty.")
-    best: str | None = None
-    confidence_set: list[str] = []
-    models: list[ModelResult] = []
-    gate: Gate | None = None
-
-
-class Curve(BaseModel):
-    x: list[float]
-    y: list[float]
-
-
-class Result(BaseModel):
-    summary: str
-    best: str
-    confidence_set: list[str] = Field(description="The models that could be the best, best first.")
-    critical_value: float = Field(description="The Gaussian quantile behind the band.")
-    models: list[ModelResult] = Field(description="In the input's order.")
-    rows_needed: int | None = Field(None, description="About how many rows in all would separate the top two.")
-    gate: Gate | None = None
-    cheapest: Cheapest | None = None
-    segments: list[Segment] | None = None
-    terms: int | None = Field(None, description="A density job's chosen number of terms.")
-    density: Curve | None = None
-    reading: Reading
-    warnings: list[Caution] = []
-    options: dict[str, Any]
-    provenance: Provenance
+class Result(Findings):
+    """Which models could be the best, with each model's band and the decisions that were asked for."""
 
     def to_frame(self, library: Literal["pandas", "polars"] | None = None) -> Any:
         """One row for each model, in the input's order: in pandas if it is installed, else in Polars."""
-        from foldwise_core import display
-
         return display.to_frame(self, library)
 
     def __str__(self) -> str:
-        from foldwise_core import display
-
         return display.to_text(self)
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        from foldwise_core import display
-
         return display.to_html(self)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from statistics import median_low
 
-from foldwise_core.results import ModelResult
+from foldwise_core.findings import ModelResult
 
 
 def number(value: float, step: float | None = None, *, signed: bool = False) -> str:

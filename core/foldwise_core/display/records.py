@@ -6,12 +6,12 @@ from importlib.util import find_spec
 from typing import Any, Literal
 
 from foldwise_core.display.notation import printable
-from foldwise_core.results import ModelResult, Result
+from foldwise_core.findings import Findings, ModelResult
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
-def rows(result: Result) -> list[dict[str, Any]]:
+def rows(result: Findings) -> list[dict[str, Any]]:
     """One flat row for each model, in the input's order, all with the same keys."""
     flat = [_row(model) for model in result.models]
     keys = dict.fromkeys(key for row in flat for key, value in row.items() if value is not None)
@@ -25,7 +25,7 @@ def _row(model: ModelResult) -> dict[str, Any]:
     return row | {f"param_{key}": value for key, value in params.items()}
 
 
-def to_csv(result: Result) -> str:
+def to_csv(result: Findings) -> str:
     table = rows(result)
     text = io.StringIO()
     csv.writer(text).writerows(map(_cell, row) for row in [table[0], *(row.values() for row in table)])
@@ -41,7 +41,7 @@ def _cell(value: Any) -> Any:
     return ("'" if value.lstrip(" ").startswith(_FORMULA_STARTS) else "") + printable(value)
 
 
-def to_frame(result: Result, library: Literal["pandas", "polars"] | None = None) -> Any:
+def to_frame(result: Findings, library: Literal["pandas", "polars"] | None = None) -> Any:
     if library == "pandas" or (library is None and find_spec("pandas")):
         import pandas
 

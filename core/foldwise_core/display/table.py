@@ -1,25 +1,25 @@
 """The table of models that people read: best first, rounded, with only the columns that have a value."""
 
 from collections.abc import Sequence
+from typing import Any
 
 from foldwise_core.display.axis import Axis
 from foldwise_core.display.notation import number, p_value, printable, steps
-from foldwise_core.jobs import Job
-from foldwise_core.results import ModelResult, Reading, Result
+from foldwise_core.findings import Findings, ModelResult, Reading
 
 
-def ranked(result: Result) -> list[ModelResult]:
+def ranked(result: Findings) -> list[ModelResult]:
     """Best first."""
     return sorted(result.models, key=lambda model: (model.gap, model.name != result.best))
 
 
-def leading(result: Result, most: int) -> list[ModelResult]:
+def leading(result: Findings, most: int) -> list[ModelResult]:
     """The best `most` models, and those that the question or its answer names."""
     named = roles(result)
     return [model for rank, model in enumerate(ranked(result)) if rank < most or model.name in named]
 
 
-def roles(result: Result) -> dict[str, list[str]]:
+def roles(result: Findings) -> dict[str, list[str]]:
     holders = {
         "candidate": result.options.get("candidate"),
         "baseline": result.options.get("baseline"),
@@ -28,7 +28,7 @@ def roles(result: Result) -> dict[str, list[str]]:
     return {name: [role for role in holders if holders[role] == name] for name in holders.values() if name}
 
 
-def cells(result: Result, models: Sequence[ModelResult]) -> list[dict[str, str]]:
+def cells(result: Findings, models: Sequence[ModelResult]) -> list[dict[str, str]]:
     """For each model, its text by column heading."""
     step = steps(result.models)
     first, baseline = "Terms" if result.density else "Model", result.options.get("baseline")
@@ -72,13 +72,13 @@ def counts(reading: Reading) -> list[str]:
     return [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in found.items() if count]
 
 
-def left_out(result: Result, shown: Sequence[ModelResult]) -> str:
+def left_out(result: Findings, shown: Sequence[ModelResult]) -> str:
     """Says how many models a short table leaves out; empty if none."""
     count = len(result.models) - len(shown)
     in_set = len(result.confidence_set) - sum(model.in_set for model in shown)
     return f"{count:,} more model{'s' * (count != 1)}, {in_set or 'none'} in the set" if count else ""
 
 
-def outcome(job: Job) -> str:
-    """What a list of jobs says of one."""
-    return job.summary or (job.error.detail if job.error else "")
+def outcome(job: Any) -> str:
+    """What a list of jobs says of one. A `Job` holds a `Result`, so its type cannot be imported here."""
+    return str(job.summary or (job.error.detail if job.error else ""))

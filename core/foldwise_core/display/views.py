@@ -6,12 +6,12 @@ from textwrap import fill
 from foldwise_core.display import table
 from foldwise_core.display.axis import Axis
 from foldwise_core.display.notation import printable, shortened
-from foldwise_core.results import ModelResult, Result
+from foldwise_core.findings import Findings, ModelResult
 
 _MOST_MODELS = 20
 
 
-def to_text(result: Result) -> str:
+def to_text(result: Findings) -> str:
     models = table.leading(result, _MOST_MODELS)
     cells = table.cells(result, models)
     grid = [[shortened(text, 40) for text in row] for row in [cells[0], *(row.values() for row in cells)]]
@@ -21,7 +21,7 @@ def to_text(result: Result) -> str:
     return "\n".join([fill(printable(result.summary), 100), "", *lines, "", *notes])
 
 
-def to_html(result: Result) -> str:
+def to_html(result: Findings) -> str:
     """A fragment that takes its fonts and colours from the notebook."""
     models = table.leading(result, _MOST_MODELS)
     cells, axis = table.cells(result, models), table.band_axis(models)
@@ -48,7 +48,7 @@ def _band(model: ModelResult, axis: Axis) -> str:
     )
 
 
-def _footnotes(result: Result, shown: list[ModelResult]) -> list[str]:
+def _footnotes(result: Findings, shown: list[ModelResult]) -> list[str]:
     rest = table.left_out(result, shown)
     return [
         *([f"{rest}: to_frame() has them all."] if rest else []),
