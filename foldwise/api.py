@@ -1,22 +1,67 @@
 """The library call: the service's reader and engine, in this process."""
 
-from typing import Any
+from typing import Any, Unpack
 
+from foldwise.keywords import Keywords, spelled_out
 from foldwise_core import tasks
 from foldwise_core.evidence import Progress
 from foldwise_core.results import Result
 
 
-def compare(data: Any = None, /, *, progress: Progress | None = None, **keywords: Any) -> Result:
+@spelled_out
+def compare(data: Any = None, /, *, progress: Progress | None = None, **keywords: Unpack[Keywords]) -> Result:
     """Which of these models could really be the best?
 
-    `data` is a rows x models array of losses, a pandas or Polars frame, a path, or a dict of model name to
-    path or to losses. The keywords are the arrays (`y_true`, `predictions`, `folds`, `groups`, `times`,
-    `weights`, `models`) and the options (`alpha`, `baseline`, ...). `progress` is told the share that is done.
-    Bad or ambiguous input raises an `InputError` that says what would settle it.
+    Parameters
+    ----------
+    data : array, data frame, path or dict, optional
+        Rows x models losses, a table of losses or predictions, or a dict of each model's name to its losses or file.
+    y_true, predictions : array_like, optional
+        In place of `data`: the true values, and rows x models out-of-fold predictions or a dict of them.
+    folds, groups, times, weights, segments : array_like, optional
+        A value for each row. Rows that are not independent need their `groups` or `times`.
+    models : list of str, optional
+        The names of an array's columns.
+    loss : str, optional
+        The loss or metric, such as ``"log"`` or ``"auc"``. By default it follows from the input.
+    alpha : float, default 0.05
+        One minus the confidence level.
+    test_set : bool, default False
+        The same fitted models scored every row, as on a benchmark.
+    baseline, candidate : str, optional
+        The model to judge the others against, and the one that would replace it. Together they make a gate.
+    margin : float or str, default 0
+        How much worse than the baseline is acceptable: in the estimate's units, or as ``"1%"`` of the baseline's.
+    progress : callable, optional
+        Told the share of the work that is done. It can stop the work by raising.
+    **keywords
+        Every other option of docs/options.md. None leaves an option at its default.
 
+    Returns
+    -------
+    Result
+        The `confidence_set`, a `summary` in words, each of the `models` with its band and p-value, and the `gate`.
+
+    Raises
+    ------
+    InputError
+        If the input or an option is bad or ambiguous. It says what would settle the matter.
+
+    References
+    ----------
+    Kissel and Lei, "Black-Box Model Confidence Sets Using Cross-Validation with High-Dimensional Gaussian
+    Comparison". docs/method.md states the equations and their calibration.
+
+    Examples
+    --------
+    >>> import foldwise
     >>> losses = {"ridge": [1.0, 2.1, 0.4, 1.3, 0.9, 1.7], "tree": [3.2, 3.9, 2.8, 3.1, 3.3, 3.6]}
-    >>> compare(losses).confidence_set
+    >>> foldwise.compare(losses).confidence_set
     ['ridge']
+
+    May the tree replace the ridge, if it is less than 10% worse?
+
+    >>> foldwise.compare(losses, baseline="ridge", candidate="tree", margin="10%").gate.verdict
+    'fail'
     """
-    return tasks.run(tasks.prepare_call("comparison", data, keywords), progress)
+    return tasks.run(tasks.prepare_call("comparison", data, dict(keywords)), progress)

@@ -5,7 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial, wraps
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, Unpack, overload
 from urllib.parse import quote
 from uuid import uuid4
 
@@ -15,6 +15,7 @@ from pydantic import BaseModel
 from foldwise.client import encoding
 from foldwise.client.errors import JobFailedError, WaitTimeoutError
 from foldwise.client.steps import Steps, parsed, response_to
+from foldwise.keywords import AnyKeywords, DensityKeywords, Keywords, spelled_out
 from foldwise_core.jobs import Job, JobPage, Status
 from foldwise_core.options import Kind
 from foldwise_core.results import Reading, Result
@@ -65,27 +66,85 @@ class Operations:
     _retries: int
 
     @operation
-    def compare(self, data: Any = None, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
-        """`foldwise.compare` on the service: the same arguments, and the same result."""
-        return self._computed("comparison", data, given, progress)
+    @spelled_out
+    def compare(
+        self,
+        data: Any = None,
+        /,
+        *,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **given: Unpack[Keywords],
+    ) -> Steps[Result]:
+        """`foldwise.compare` on the service, which keeps the job.
+
+        Parameters
+        ----------
+        data, progress, **given
+            As for `foldwise.compare`.
+        idempotency_key : str, optional
+            A repeat with the same key returns the first job's result, and makes no second job.
+
+        Returns
+        -------
+        Result
+            The same as the library's.
+
+        Examples
+        --------
+        >>> import foldwise
+        >>> losses = {"ridge": [1.0, 2.1, 0.4, 1.3, 0.9, 1.7], "tree": [3.2, 3.9, 2.8, 3.1, 3.3, 3.6]}
+        >>> with foldwise.Client() as client:  # the server at FOLDWISE_SERVER
+        ...     client.compare(losses, tags={"project": "diabetes"}).confidence_set
+        ['ridge']
+        """
+        return self._computed("comparison", data, given, idempotency_key, progress)
 
     @operation
-    def density(self, /, sample: Any, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+    @spelled_out
+    def density(
+        self,
+        /,
+        sample: Any,
+        *,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **given: Unpack[DensityKeywords],
+    ) -> Steps[Result]:
         """`foldwise.density` on the service."""
-        return self._computed("density", sample, given, progress)
+        return self._computed("density", sample, given, idempotency_key, progress)
 
     @operation
-    def check_stability(self, data: Any = None, /, *, progress: Progress | None = None, **given: Any) -> Steps[Result]:
+    @spelled_out
+    def check_stability(
+        self,
+        data: Any = None,
+        /,
+        *,
+        progress: Progress | None = None,
+        idempotency_key: str | None = None,
+        **given: Unpack[Keywords],
+    ) -> Steps[Result]:
         """`foldwise.check_stability` on the service."""
-        return self._computed("stability", data, given, progress)
+        return self._computed("stability", data, given, idempotency_key, progress)
 
     @operation
-    def submit(self, data: Any = None, /, *, kind: Kind = "comparison", **given: Any) -> Steps[Job]:
+    @spelled_out
+    def submit(
+        self,
+        data: Any = None,
+        /,
+        *,
+        kind: Kind = "comparison",
+        idempotency_key: str | None = None,
+        **given: Unpack[AnyKeywords],
+    ) -> Steps[Job]:
         """Start a job and return at once. With an `idempotency_key`, a repeat returns the first job."""
-        return self._submitted(kind, data, given, hold=0)
+        return self._submitted(kind, data, given, idempotency_key, hold=0)
 
     @operation
-    def read(self, data: Any = None, /, **given: Any) -> Steps[Preview]:
+    @spelled_out
+    def read(self, data: Any = None, /, **given: Unpack[Keywords]) -> Steps[Preview]:
         """How a comparison of this input would read it. Nothing is stored."""
         parts = yield partial(encoding.parts, "comparison", data, given)
         return parsed((yield from self._ask("POST", "/v1/readings", files=parts)), Preview)
@@ -138,14 +197,15 @@ class Operations:
         """Remove a job and its input, or with `input_only` just the input."""
         yield from self._ask("DELETE", _path(job) + ("/input" if input_only else ""))
 
-    def _computed(self, kind: Kind, data: Any, given: dict[str, Any], progress: Progress | None) -> Steps[Result]:
-        job = yield from self._submitted(kind, data, given, _PROGRESS_HOLD if progress else _LONGEST_HOLD)
+    def _computed(
+        self, kind: Kind, data: Any, given: Mapping[str, Any], key: str | None, progress: Progress | None
+    ) -> Steps[Result]:
+        job = yield from self._submitted(kind, data, given, key, _PROGRESS_HOLD if progress else _LONGEST_HOLD)
         return (yield from self._result(job, None, progress))
 
-    def _submitted(self, kind: Kind, data: Any, given: dict[str, Any], hold: float) -> Steps[Job]:
-        headers = _once(given.pop("idempotency_key", None))
+    def _submitted(self, kind: Kind, data: Any, given: Mapping[str, Any], key: str | None, hold: float) -> Steps[Job]:
         parts = yield partial(encoding.parts, kind, data, given)
-        asked = self._ask("POST", _PATHS[kind], hold, files=parts, headers=headers)
+        asked = self._ask("POST", _PATHS[kind], hold, files=parts, headers=_once(key))
         return parsed((yield from asked), Job)
 
     def _result(self, job: Job | str, timeout: float | None, progress: Progress | None) -> Steps[Result]:
