@@ -105,8 +105,7 @@ def _deviations(evidence: Evidence, rows: list[Codes], blocks: list[Floats]) -> 
     bare = Evidence(np.concatenate(blocks), evidence.models, evidence.reading)
     stacked = replace(bare, folds=folds, groups=groups, weights=None if weights is None else weights[every])
     moments = estimates_of(stacked, Options(method="gaussian")).moments
-    own = moments.errors * np.sqrt(len(every))
-    return own, moments.spread * np.maximum.outer(own, own)
+    return moments.errors * np.sqrt(len(every)), moments.pair_errors() * np.sqrt(len(every))
 
 
 def _factor(instability: Floats, most: float = 1) -> Floats:

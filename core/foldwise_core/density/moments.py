@@ -84,7 +84,8 @@ def _root(covariance: Floats) -> Floats:
 def _with_skews(moments: Moments, cubes: Floats, width: float) -> Moments:
     own, errors = cubes.diagonal(), moments.errors * width
     of_pairs = own[:, None] - 3 * cubes + 3 * cubes.T - own
-    pair_errors = np.where(moments.spread > BLURRED, moments.spread * np.maximum.outer(errors, errors), np.inf)
+    pair_errors = moments.pair_errors() * width
+    pair_errors[(moments.spread <= BLURRED) | (pair_errors == 0)] = np.inf
     skews = own / np.where(errors > 0, errors, np.inf) ** 3
-    pair_skews = (of_pairs / pair_errors**3).clip(-1, 1).astype(moments.spread.dtype)
+    pair_skews = (of_pairs / pair_errors**3).clip(-1, 1).astype(moments.pair_skews.dtype)
     return replace(moments, skews=skews.clip(-1, 1), pair_skews=pair_skews)

@@ -92,15 +92,16 @@ def average_precision(truth: Truth) -> Influence:
     """A row moves the precision at every positive that scores no higher; a positive also adds its own."""
 
     def of_scores(scores: Floats) -> tuple[Floats, Floats]:
-        places, (misses, hits) = _by_score(scores, truth.positives, truth.weights)
-        wrong, right = misses.cumsum(axis=1), hits.cumsum(axis=1)
+        places, tallies = _by_score(scores, truth.positives, truth.weights)
+        wrong, right = np.unstack(_running_sums(tallies), axis=-1)
         flagged, positives = wrong + right, right[:, -1:]
-        precisions, steps = right / flagged, hits / flagged
+        precisions, steps = right / flagged, tallies[..., 1] / flagged
         # Counting down from one keeps a perfect model exactly there.
         estimates = 1 - np.vecdot(steps, wrong)[:, None] / positives
-        lost, gained = (each[:, ::-1].cumsum(axis=1)[:, ::-1] for each in (steps * precisions, steps))
-        influence = np.array([-lost, gained - lost + precisions - estimates]) / positives
-        return estimates[:, 0], influence.take(places)
+        from_below = _running_sums(np.stack([steps * precisions, steps], axis=-1)[:, ::-1])
+        lost, gained = np.unstack(from_below[:, ::-1], axis=-1)
+        tallies[..., 0], tallies[..., 1] = -lost, gained - lost + precisions - estimates
+        return estimates[:, 0], tallies.take(places) / positives
 
     return of_scores
 
@@ -117,22 +118,25 @@ def _folds_with_both_classes(folds: Codes | None, positives: Mask) -> list[Codes
 def _placements(scores: Floats, positives: Mask, weights: Floats) -> Floats:
     """The share of the other class that each row is rightly ordered against; ties count half."""
     places, tallies = _by_score(scores, positives, weights)
-    above = tallies.cumsum(axis=2)
-    above = (above - tallies / 2) / above[..., -1:]
-    return np.array([above[1], 1 - above[0]]).take(places)
+    running = _running_sums(tallies)
+    above = (running - tallies / 2).take(places ^ 1)  # The other class's tally is the neighbour.
+    return np.where(positives, 1 - above / running[:, -1:, 0], above / running[:, -1:, 1])
 
 
 def _by_score(scores: Floats, positives: Mask, weights: Floats) -> tuple[Codes, Floats]:
-    """The rows' weights summed by class, model and distinct score, the highest first; and each row's place there."""
+    """Each row's flat place in the tallies: the weights by model, distinct score (highest first) and class."""
     starts = np.arange(len(scores))[:, None] * scores.shape[1]
     order = scores.argsort()[:, ::-1] + starts
-    ranked = scores.take(order)
-    levels, places = np.zeros(scores.shape, np.intp), np.empty(scores.size, np.intp)
-    np.cumsum(ranked[:, 1:] != ranked[:, :-1], axis=1, out=levels[:, 1:])
-    places[order] = levels + starts
-    places += np.tile(positives * scores.size, len(scores))
-    tallies = np.bincount(places, np.tile(weights, len(scores)), 2 * scores.size)
-    return places.reshape(scores.shape), tallies.reshape(2, *scores.shape).astype(np.float64, copy=False)
+    ranked, places = scores.take(order), np.empty(scores.shape, np.intp)
+    places.ravel()[order] = 2 * np.cumsum(np.hstack([starts, ranked[:, 1:] != ranked[:, :-1]]), axis=1)
+    places += positives
+    tallies = np.bincount(places.ravel(), np.tile(weights, len(scores)), 2 * scores.size)
+    return places, tallies.reshape(*scores.shape, 2).astype(np.float64, copy=False)
+
+
+def _running_sums(tallies: Floats) -> Floats:
+    """Of each class, over the scores. As the parts of a complex number, both take the time of one."""
+    return tallies.view(np.complex128).cumsum(axis=1).view(np.float64)
 
 
 def _auc_trials(truth: Truth, _: Floats) -> float:

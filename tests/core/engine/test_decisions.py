@@ -132,6 +132,16 @@ def test_equally_weighted_segments_are_fixed_strata():
     assert result.models[1].std_error == pytest.approx(np.hypot(*map(stats.sem, parts)) / 2, rel=0.005)
 
 
+@pytest.mark.parametrize("loss", ["brier", "auc"])
+def test_how_segments_are_averaged_does_not_change_their_own_results(loss):
+    rng, rows = np.random.default_rng(0), np.arange(300)
+    data = {"y_true": rng.integers(2, size=300), "predictions": rng.random((300, 2)), "folds": rows % 5}
+    by_rows, by_segments = (
+        foldwise.compare(**data, segments=rows // 200, loss=loss, average=average) for average in ("rows", "segments")
+    )
+    assert by_segments.segments == by_rows.segments
+
+
 @pytest.mark.parametrize(
     ("options", "code", "words"),
     [

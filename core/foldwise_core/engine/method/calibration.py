@@ -11,8 +11,8 @@ from foldwise_core.engine.method.pairs import Pairs
 from foldwise_core.engine.method.small_samples import hall, sign_test, skewed_side, student, wilson_side
 from foldwise_core.evidence import Codes, Floats, Mask
 
-PARAMETERS = 24
-"""The k of step 1. The losses don't say how many parameters two models differ by, so it stands for twice a dozen."""
+FITTING_NOISE = 24
+"""The k of step 1, in units of S / n^2. It is assumed: losses don't say how many parameters two models differ by."""
 CLOSE = 3
 """Standard errors behind the leader within which a model is a contender."""
 IN_LINE = 0.8
@@ -44,7 +44,7 @@ def near_identical(estimates: Estimates, pairs: Pairs, contenders: Mask | None) 
             spread[strongest] *= path_lengths(estimates, pairs, strongest[1]) / errors[strongest]
         closeness = 1 / units / (spread * spread)
         # Stable fits have few parameters for their rows, and fewer still for their groups or rare positives.
-        k = min(PARAMETERS * contending_share(contenders), units / 10 if fitting.units else units / 5)
+        k = min(FITTING_NOISE * contending_share(contenders), units / 10 if fitting.units else units / 5)
         # Twice the variance is enough, unless the pair is so close that its standard error is itself mostly chance.
         added = np.fmin(np.minimum(k * closeness, 1 + 2 * closeness), added)
     widened = errors * np.sqrt(1 + added)

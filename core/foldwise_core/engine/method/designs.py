@@ -1,6 +1,6 @@
 """Each way that rows can hang together, brought to one shape. docs/method.md has the table of designs."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -45,13 +45,13 @@ def weights(losses: Centred, shares: Floats) -> Design:
     return _sandwich(losses, *_weighted(losses, shares))
 
 
-def groups(losses: Centred, shares: Floats, labels: Codes) -> Design:
+def groups(losses: Centred, shares: Floats | None, labels: Codes) -> Design:
     """Independent groups of rows: the same, of each group's sum."""
     root, shares = _weighted(losses, shares)
     return _sandwich(losses, CovarianceRoot.of(root.sums(labels), root.magnitudes), np.bincount(labels, shares))
 
 
-def times(losses: Centred, shares: Floats, labels: Codes) -> Design:
+def times(losses: Centred, shares: Floats | None, labels: Codes) -> Design:
     """Rows in time order: the long-run covariance from the slowest cosines, and the skewness from blocks."""
     sums, magnitudes = _weighted(losses, shares)[0].sums(labels), losses.deviations.magnitudes
     cosines, slowest = serial.cosine_rows(sums)
@@ -71,11 +71,12 @@ def refits(fitted: Design, risks: Floats, perturbation: str, rows: int, magnitud
     else:  # eq. 14
         matrix, dof = np.sqrt(rows / count) * (risks[::2] - risks[1::2]), count // 2
     root = CovarianceRoot.of(matrix, np.maximum(magnitudes, np.abs(risks).max(axis=0)) * np.sqrt(rows))
-    return replace(fitted, root=root, dof=min(dof, fitted.dof), skew_root=fitted.root)
+    return Design(fitted.risks, root, dof, skew_root=fitted.root)
 
 
-def _weighted(losses: Centred, shares: Floats) -> tuple[CovarianceRoot, Floats]:
+def _weighted(losses: Centred, shares: Floats | None) -> tuple[CovarianceRoot, Floats]:
     strata = losses.deviations.strata
+    shares = np.full(len(strata), 1 / len(strata)) if shares is None else shares
     if len(sizes := np.bincount(strata)) > 1:  # Each fixed stratum's own mean was taken out.
         shares = shares * np.sqrt(sizes / np.maximum(sizes - 1, 1))[strata]
     return losses.deviations.times(shares), shares

@@ -10,7 +10,7 @@ from foldwise_core.engine.numerics.families import sharp_moments
 from foldwise_core.engine.numerics.gaussian import Gaussian, measure
 from foldwise_core.engine.numerics.moments import Moments
 from foldwise_core.engine.numerics.roots import Centred, centred, shared_ones
-from foldwise_core.evidence import Array, Evidence, Floats
+from foldwise_core.evidence import Array, Codes, Evidence, Floats
 from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.options import Options
 
@@ -73,38 +73,38 @@ class Estimates:
 
 
 def estimates_of(evidence: Evidence, options: Options, widening: Widening | None = None) -> Estimates:
-    sign, is_metric = -1.0 if evidence.reading.higher_is_better else 1.0, evidence.reading.loss in METRICS
-    shares = row_shares(evidence, options)
-    losses = _losses(evidence, options, shares, sign)
-    magnitudes = np.ones(len(losses.means)) if is_metric else losses.deviations.magnitudes
-    design = _design(losses, evidence, options, shares)
-    moments, gaussian = measure(design.root)
+    name, rows, shares = evidence.reading.loss, len(evidence.values), row_shares(evidence, options)
+    sign = -1.0 if evidence.reading.higher_is_better else 1.0
     independent = shares is None and evidence.groups is None and evidence.times is None
-    if (
-        independent
-        and not is_metric
-        and options.method == "calibrated"
-        and sites.folds_are_groups(evidence, design, moments)
-    ):
-        as_groups = estimates_of(replace(evidence, groups=evidence.folds), options, widening)
-        return replace(as_groups, folds_are_groups=True)
-    fitting = replace(_fitting(evidence, options, losses, design.dof), measured=widening)
-    rates = _rates(evidence, options, losses, moments, len(evidence.values) if independent else design.dof + 1)
-    if options.estimand == "procedure":
-        assert evidence.perturbed_risks is not None
-        design = designs.refits(design, sign * evidence.perturbed_risks, options.perturbation, fitting.rows, magnitudes)
-        fitting, (moments, gaussian) = replace(fitting, floor=moments), measure(design.root)
-    if design.skew_root:
-        third = sharp_moments(design.skew_root)[0]
-        moments = replace(moments, skews=third.skews, pair_skews=third.pair_skews)
-    dof = (
-        min(design.dof, max(1, metrics.effective_rows(evidence, evidence.reading.loss) - 1))
-        if is_metric
-        else design.dof
-    )
+    within_folds = independent and name not in METRICS
+    losses = _losses(evidence, options, shares, sign, evidence.folds if within_folds else None)
+    design = _design(losses, evidence, options, shares)
+    moments, gaussian = _measured(design)
+    if within_folds and options.method == "calibrated" and sites.folds_are_groups(evidence, design, moments):
+        return replace(estimates_of(replace(evidence, groups=evidence.folds), options, widening), folds_are_groups=True)
+
+    units = None if evidence.groups is None else design.dof + 1
+    is_relative = name == "given" and _is_relative(evidence.values, losses)
     low, high = sorted(sign * end for end in _range(evidence, options, losses))
-    risks = design.risks.clip(low, high)  # Rounding can carry a mean just past the end of its range.
-    return Estimates(risks, magnitudes, moments, gaussian, dof, fitting, sign, (low, high), rates, design.slow)
+    estimates = Estimates(
+        risks=design.risks.clip(low, high),  # Rounding can carry a mean just past the end of its range.
+        magnitudes=losses.deviations.magnitudes,
+        moments=moments,
+        gaussian=gaussian,
+        dof=design.dof,
+        fitting=Fitting(rows, _splits(evidence, options), units, is_relative, widening),
+        sign=sign,
+        range=(low, high),
+        slow=design.slow,
+    )
+    counting = options.method == "calibrated" and shares is None
+    if name in METRICS:
+        estimates = _of_metric(estimates, evidence, counting)
+    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
+    elif losses.is_binary.all() or moments.errors[losses.is_binary].any():
+        trials = np.where(losses.is_binary, rows if independent else design.dof + 1, np.inf)
+        estimates = replace(estimates, rates=Rates(trials, shared_ones(evidence.values) if counting else None))
+    return _of_procedure(estimates, design, evidence, options) if options.estimand == "procedure" else estimates
 
 
 def row_shares(evidence: Evidence, options: Options) -> Floats | None:
@@ -116,40 +116,54 @@ def row_shares(evidence: Evidence, options: Options) -> Floats | None:
     return None if weights is None or weights.min() == 1 else weights / weights.sum()
 
 
-def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: float) -> Centred:
-    """With lower better. A metric's losses are the rows' influence on it."""
-    by_segment, metric = options.average == "segments", METRICS.get(evidence.reading.loss)
-    independent = shares is None and evidence.groups is None and evidence.times is None
-    strata = evidence.segments if by_segment else evidence.folds if independent and not metric else None
-    if strata is None or (not by_segment and np.bincount(strata).min() <= 2):
-        strata = np.zeros(len(evidence.values), np.intp)
-    if metric:
-        influence = metrics.mean_influence if by_segment else metrics.influence
+def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: float, folds: Codes | None) -> Centred:
+    """With lower better, and centred within these folds or equal segments. A metric's are the rows' influence on it."""
+    values, means, influence = evidence.values, None, metrics.influence
+    strata = np.zeros(len(values), np.intp) if folds is None or np.bincount(folds).min() <= 2 else folds
+    if options.average == "segments" and evidence.segments is not None:
+        strata, influence = evidence.segments, metrics.mean_influence
+    if evidence.reading.loss in METRICS:
         means, values = influence(evidence, evidence.reading.loss)
-        losses = replace(centred(values, strata, shares), means=means)
-    else:
-        losses = centred(evidence.values, strata, shares)
-    return replace(losses, means=sign * losses.means, deviations=losses.deviations.times(sign))
+    losses = centred(values, strata, shares)
+    return Centred(sign * (losses.means if means is None else means), losses.deviations.times(sign), losses.is_binary)
 
 
 def _design(losses: Centred, evidence: Evidence, options: Options, shares: Floats | None) -> Design:
-    if shares is None and evidence.groups is None and evidence.times is None:
-        return designs.folds(losses, as_printed=options.method == "gaussian")
-    shares = np.full(len(evidence.values), 1 / len(evidence.values)) if shares is None else shares
     if evidence.times is not None:
         return designs.times(losses, shares, evidence.times)
-    return (
-        designs.weights(losses, shares) if evidence.groups is None else designs.groups(losses, shares, evidence.groups)
+    if evidence.groups is not None:
+        return designs.groups(losses, shares, evidence.groups)
+    if shares is not None:
+        return designs.weights(losses, shares)
+    return designs.folds(losses, as_printed=options.method == "gaussian")
+
+
+def _measured(design: Design) -> tuple[Moments, Gaussian]:
+    moments, gaussian = measure(design.root)
+    third = sharp_moments(design.skew_root)[0] if design.skew_root else moments
+    return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian
+
+
+def _of_metric(estimates: Estimates, evidence: Evidence, counting: bool) -> Estimates:
+    name, fitting = evidence.reading.loss, estimates.fitting
+    metric, rare = METRICS[name], metrics.effective_rows(evidence, name)
+    shared = shared_ones(evidence.values[evidence.positives]) if counting and metric.of_positives_alone else None
+    return replace(
+        estimates,
+        magnitudes=np.ones(len(estimates.risks)),
+        dof=min(estimates.dof, max(1, rare - 1)),
+        # A difference between m rare rows and many others is as noisy as one between two halves of 4 m rows.
+        fitting=replace(fitting, units=min(fitting.units or fitting.rows, 4 * rare)),
+        rates=Rates(metrics.trials(evidence, name), shared, MEASURES[name].takes == "scores", metric.has_own_trials),
     )
 
 
-def _fitting(evidence: Evidence, options: Options, losses: Centred, dof: float) -> Fitting:
-    rows, units = len(evidence.values), None if evidence.groups is None else dof + 1
-    if evidence.reading.loss in METRICS:
-        # A difference between m rare rows and many others is as noisy as one between two halves of 4 m rows.
-        units = min(units or rows, 4 * metrics.effective_rows(evidence, evidence.reading.loss))
-    is_relative = evidence.reading.loss == "given" and _is_relative(evidence.values, losses)
-    return Fitting(rows, _splits(evidence, options), units, is_relative)
+def _of_procedure(fitted: Estimates, design: Design, evidence: Evidence, options: Options) -> Estimates:
+    assert evidence.perturbed_risks is not None
+    risks = fitted.sign * evidence.perturbed_risks
+    design = designs.refits(design, risks, options.perturbation, fitted.fitting.rows, fitted.magnitudes)
+    (moments, gaussian), fitting = _measured(design), replace(fitted.fitting, floor=fitted.moments)
+    return replace(fitted, moments=moments, gaussian=gaussian, dof=min(design.dof, fitted.dof), fitting=fitting)
 
 
 def _splits(evidence: Evidence, options: Options) -> int:
@@ -169,17 +183,6 @@ def _is_relative(values: Floats, losses: Centred) -> bool:
     # The means are at hand, and nearly always spare a look at the rows.
     rows_are_centred = abs(losses.means.mean()) < negligible and np.abs(values.mean(axis=1)).max() < negligible
     return bool(len(magnitudes) > 1 and (rows_are_centred or not magnitudes.all()) and values.min() < 0)
-
-
-def _rates(evidence: Evidence, options: Options, losses: Centred, moments: Moments, units: float) -> Rates | None:
-    counting = options.method == "calibrated" and row_shares(evidence, options) is None
-    if metric := METRICS.get(name := evidence.reading.loss):
-        shared = shared_ones(evidence.values[evidence.positives]) if counting and metric.of_positives_alone else None
-        return Rates(metrics.trials(evidence, name), shared, MEASURES[name].takes == "scores", metric.has_own_trials)
-    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
-    if losses.is_binary.all() or moments.errors[losses.is_binary].any():
-        return Rates(np.where(losses.is_binary, units, np.inf), shared_ones(evidence.values) if counting else None)
-    return None
 
 
 def _range(evidence: Evidence, options: Options, losses: Centred) -> tuple[float, float]:

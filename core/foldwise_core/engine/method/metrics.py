@@ -47,7 +47,8 @@ def influence(evidence: Evidence, name: str) -> tuple[Floats, Floats]:
         estimates[some], found = of_models(np.ascontiguousarray(evidence.values.T[some]))
         np.multiply(found, rows, out=values[some])
 
-    list(in_strips(fill, models, rows, cost_of_one=500))  # Sorting a value is worth some hundreds of multiplications.
+    # Sorting a value is worth some hundreds of multiplications.
+    list(in_strips(fill, models, rows, cost_of_one=500, least=min(4, 2**18 // rows)))
     return estimates, values.T
 
 

@@ -68,7 +68,8 @@ def difference_statistic(t: Floats) -> Floats:
 def difference(statistics: Floats, simulation: Simulation) -> Floats:
     """Equation 8, as p-values: the chance that the same maximum of G reaches each model's statistic.
 
-    The set holds the models whose p-value is above alpha.
+    The set holds the models whose p-value is above alpha. `simulate` takes that maximum of G. Near alpha,
+    `rules.difference` then estimates the same chance more precisely.
     """
     return simulation.difference.tail(statistics)
 

@@ -23,7 +23,7 @@ def cosine_rows(sums: Floats) -> tuple[Floats, int]:
     def slowest(columns: slice) -> Floats:
         return np.asarray(dct(sums[:, columns], axis=0)[1 : terms + 1] / np.sqrt(2 * terms))
 
-    cosines = in_strips(slowest, sums.shape[1], min(len(sums), 4096), cost_of_one=300 * max(1, len(sums) / 4096))
+    cosines = in_strips(slowest, sums.shape[1], len(sums), cost_of_one=300, least=8)
     return np.hstack(list(cosines)), min(terms, _terms(some))
 
 

@@ -30,8 +30,8 @@ def kernel(function: Function) -> Function:
 
 
 @kernel
-def column_sums(values: Array, origin: Array, weights: Array, labels: Array, count: int) -> tuple[Array, Array]:
-    sums, extremes = np.zeros((count, len(origin))), np.zeros((2, len(origin)))
+def add_rows(values: Array, origin: Array, weights: Array, labels: Array, sums: Array) -> Array:
+    extremes = np.zeros((2, len(origin)))
     largest, off_binary = extremes[0], extremes[1]
     for i in range(len(values)):
         row, total, weight = values[i], sums[labels[i]], weights[i]
@@ -41,7 +41,7 @@ def column_sums(values: Array, origin: Array, weights: Array, labels: Array, cou
             size, off = abs(row[j]), abs(row[j] * (1 - row[j]))
             largest[j] = size if size > largest[j] else largest[j]
             off_binary[j] = off if off > off_binary[j] else off_binary[j]
-    return sums, extremes
+    return extremes
 
 
 @kernel
@@ -184,7 +184,7 @@ def load_all() -> None:
     """Compile each kernel for the types that ordinary input gives it, or read it from the cache."""
     table, row, codes = np.zeros((1, 1)), np.zeros(1), np.zeros(1, np.intp)
     for values in (table, np.broadcast_to(table, (1, 1))):  # The caller's array may be read-only.
-        column_sums(values, row, row, codes, 1)
+        add_rows(values, row, row, codes, table)
         deviations(values, row, table, codes, row)
     sums_of_cubes(table, table, np.float32)
     draws = np.zeros((1, LANES), np.float32)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import special
@@ -28,22 +29,26 @@ class Maximum:
     both_ways: bool = False
     """The terms come in pairs of opposite sign."""
 
+    @cached_property
+    def _reaching(self) -> Array:
+        """[k, j]: how many draws of maximum k lie in bin j or above."""
+        return np.asarray(self.counts[:, ::-1].cumsum(axis=1, dtype=np.int32)[:, ::-1])
+
     def tail(self, scores: Floats) -> Floats:
         """The chance that each maximum reaches its score."""
-        places = ((scores - LOWEST) * PER_UNIT).clip(0, BINS)
-        reached = np.vecdot(self.counts, (np.arange(1, BINS + 1) - places[:, None]).clip(0, 1))
-        return within_bounds((1 + reached) / (1 + self.counts.sum(axis=1)), scores, self.terms)
+        share, bins = np.modf(((scores - LOWEST) * PER_UNIT).clip(0, BINS - 1))
+        at = np.arange(len(scores)), bins.astype(int)
+        reached = self._reaching[at] - share * self.counts[at]
+        return within_bounds((1 + reached) / (1 + self._reaching[:, 0]), scores, self.terms)
 
     def critical(self, alpha: Floats | float) -> Floats:
         """The value that each maximum passes with chance alpha; or that one does, for each of several alphas."""
-        above = self.counts[:, ::-1].cumsum(axis=1)
-        allowed = alpha * above[:, -1]
-        rows, whole = np.arange(len(above)), (above[:, :-1] <= allowed[:, None]).sum(axis=1)
-        share = (above[rows, whole] - allowed) / self.counts[rows, BINS - 1 - whole]
-        found = LOWEST + (BINS - 1 - whole + share) / PER_UNIT
-        return np.asarray(
-            np.fmin(np.maximum(found, -special.ndtri(alpha / (1 + self.both_ways))), self.bonferroni(alpha))
-        )
+        allowed = alpha * self._reaching[:, 0]
+        bins = np.count_nonzero(self._reaching[:, 1:] > allowed[:, None], axis=1)
+        at = np.arange(len(self.counts)), bins
+        found = LOWEST + (bins + (self._reaching[at] - allowed) / self.counts[at]) / PER_UNIT
+        single = -special.ndtri(alpha / 2 if self.both_ways else alpha)
+        return np.asarray(np.fmin(np.maximum(found, single), self.bonferroni(alpha)))
 
     def bonferroni(self, alpha: Floats | float) -> Floats:
         return np.asarray(-special.ndtri(alpha / self.terms))

@@ -20,9 +20,9 @@ SAMPLED, FEWEST_SAMPLED = 256, 32
 def unit_factor(roots: list[CovarianceRoot], varies: Mask, grams: list[Floats] | None) -> Array:
     """A float32 F such that F F' is the correlation matrix of the roots' columns, side by side.
 
-    `grams` holds each one's U'U, which there must be unless the first has more columns than rows.
+    `grams` holds each one's U'U, if it was kept. With more columns than rows, U' itself is the thinner factor.
     """
-    if grams:
+    if grams and roots[0].shape[0] >= len(varies):
         return _joined(roots, varies, grams) if len(roots) > 1 else _cholesky(grams[0], varies)[0]
     factor, squares = _projected(roots, len(varies)) or _transposed(roots, len(varies))
     factor *= (varies / np.sqrt(np.where(varies, squares, 1)))[:, None].astype(np.float32)

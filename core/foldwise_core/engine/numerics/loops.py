@@ -15,11 +15,11 @@ LANES = 64
 
 
 @has_compiled_twin
-def column_sums(values: Floats, origin: Floats, weights: Floats, labels: Codes, count: int) -> tuple[Floats, Floats]:
-    """For each label the weighted sum of its rows less `origin`; and each column's largest |x| and |x (1 - x)|."""
-    weighted = weights[:, None] * values - weights[:, None] * origin
-    sums = np.stack([np.bincount(labels, column, count) for column in weighted.T], axis=1, dtype=float)
-    return sums, np.array([np.abs(values).max(axis=0), np.abs(values * (1 - values)).max(axis=0)])
+def add_rows(values: Floats, origin: Floats, weights: Floats, labels: Codes, sums: Floats) -> Floats:
+    """Add each weighted row, less `origin`, to its label's sums. Return each column's largest |x| and |x (1 - x)|."""
+    places = labels[:, None] * len(origin) + np.arange(len(origin))
+    np.add.at(sums.reshape(-1), places.ravel(), (weights[:, None] * values - weights[:, None] * origin).ravel())
+    return np.array([np.abs(values).max(axis=0), np.abs(values * (1 - values)).max(axis=0)])
 
 
 @has_compiled_twin
@@ -50,7 +50,7 @@ def raise_maxima(
 ) -> None:
     """Raise `out[slots[k]]` to the maximum over s of `(draws[own[k]] - draws[rivals[s]]) * weights[k, s]`.
 
-    A negative slot leaves that row out, and a NaN weight that rival. `ranges` holds each row's least and greatest
+    A negative slot leaves that row out, and a NaN weight that rival. `ranges` holds bounds on each row's
     1 / weight, by which the compiled twin skips rivals that cannot hold the maximum.
     """
     theirs = draws[rivals]

@@ -73,15 +73,15 @@ def moments_of(root: CovarianceRoot, gram: Floats | None = None) -> Moments:
 def _fill_pairs(
     moments: Moments, norms: Floats, scales: Floats, models: slice, rivals: slice, products: Floats, cubes: Floats
 ) -> None:
-    larger = np.maximum(moments.errors[models, None], np.maximum(moments.errors[rivals], 1e-308))
-    a, b = moments.errors[models, None] / larger, moments.errors[rivals] / larger
-    correlations = products / (norms[models, None] * norms[rivals])
-    spread = np.sqrt(np.maximum(a * a + b * b - 2 * a * b * correlations, 0))
-    distances = spread * larger * scales[rivals]
-    skews = cubes / np.maximum(distances * distances * distances, 1e-300)
-    # Beside a far noisier model, a difference has that model's skewness.
-    if (dwarfed := (a * b <= DWARFED) | (scales[models, None] != scales[rivals])).any():
-        skews = np.where(dwarfed, a * moments.skews[models, None] - b * moments.skews[rivals], skews)
+    mine, theirs = moments.errors[models, None], moments.errors[rivals]
+    larger = np.maximum(mine, np.maximum(theirs, 1e-308))
+    ratios, correlations = np.minimum(mine, theirs) / larger, products / (norms[models, None] * norms[rivals])
+    spread = np.sqrt(np.maximum(1 + ratios * (ratios - 2 * correlations), 0))
+    distances = spread * larger * scales[rivals] + 1e-100
+    skews = cubes / (distances * distances * distances)
+    if ratios.min() <= DWARFED or np.ptp(scales):  # Beside a far noisier model, a difference has that one's skewness.
+        dwarfed = (ratios <= DWARFED) | (scales[models, None] != scales[rivals])
+        skews = np.where(dwarfed, np.where(mine > theirs, moments.skews[models, None], -moments.skews[rivals]), skews)
     moments.spread[models, rivals], moments.pair_skews[models, rivals] = spread, skews.clip(-1, 1)
     moments.spread[rivals, models], moments.pair_skews[rivals, models] = spread.T, -moments.pair_skews[models, rivals].T
 

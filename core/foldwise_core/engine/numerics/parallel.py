@@ -84,9 +84,11 @@ def each(work: Callable[[Item], Value], items: Sequence[Item], cost: float) -> I
             pool.shutdown(cancel_futures=True)
 
 
-def in_strips(work: Callable[[slice], Value], count: int, length: int, cost_of_one: float) -> Iterator[Value]:
+def in_strips(
+    work: Callable[[slice], Value], count: int, length: int, cost_of_one: float, least: int = 1
+) -> Iterator[Value]:
     """`work` on the rows of a table of count x length numbers, as many rows at a time as fit the cache."""
-    return each(work, spans(count, BLOCK_CELLS // 2 // length), cost_of_one * count * length)
+    return each(work, spans(count, max(least, BLOCK_CELLS // length)), cost_of_one * count * length)
 
 
 def aside(work: Callable[[], Value], cost: float) -> Callable[[], Value]:

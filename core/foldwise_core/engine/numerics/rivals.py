@@ -32,7 +32,7 @@ class Panel:
     weights: Array
     """[r, s]: one over the standard deviation of the difference of two coordinates; NaN if s is no rival of r."""
     ranges: Array
-    """[r]: the least and the greatest of those standard deviations."""
+    """[r]: bounds on those standard deviations, with room for rounding."""
 
 
 def panels_of(moments: Moments, gaussian: Gaussian, kept: Mask | None = None) -> list[Panel]:
@@ -44,7 +44,8 @@ def panels_of(moments: Moments, gaussian: Gaussian, kept: Mask | None = None) ->
     def panel(job: tuple[Family, int, slice]) -> Panel:
         family, start, span = job
         models, rivals = (family.members[span], family.members) if start else (span, EVERY)
-        errors, blur = moments.pair_errors(models, rivals), (BLURRED * family.errors / gaussian.unit).astype(precision)
+        errors = moments.pair_errors(models, rivals)
+        blur = (BLURRED * family.errors / gaussian.unit).astype(precision)
         # A pair counts in a family that does not blur it. The margins keep rounding from leaving it in none.
         counts = errors > 0.9 * np.maximum(blur[span, None], blur)
         if start:
@@ -55,7 +56,8 @@ def panels_of(moments: Moments, gaussian: Gaussian, kept: Mask | None = None) ->
             counts &= ~_alike(errors, moments.pair_errors(models, _stand_ins(family.members)), steps[rivals])
         used = np.flatnonzero(counts.any(axis=0))
         errors = np.where(counts, errors, np.nan).take(used, axis=1)
-        ranges = np.column_stack([f.reduce(errors, axis=1, initial=np.nan) for f in (np.fmin, np.fmax)])
+        least, greatest = (extreme.reduce(errors, axis=1, initial=np.nan) for extreme in (np.fmin, np.fmax))
+        ranges = np.column_stack([0.999 * least, 1.001 * greatest])
         return Panel(family.members[span], start + np.arange(span.start, span.stop), start + used, 1 / errors, ranges)
 
     starts = accumulate((len(family.members) for family in gaussian.families), initial=0)

@@ -63,8 +63,7 @@ class CovarianceRoot:
         width = self.shape[1]
         sums, size = np.zeros((labels.max() + 1, width)), max(1, BLOCK_CELLS // width)
         for span, block in zip(spans(len(labels), size), self.blocks(EVERY, size), strict=True):
-            present, places = np.unique(labels[span], return_inverse=True)
-            sums[present] += loops.column_sums(block, np.zeros(width), np.ones(len(block)), places, len(present))[0]
+            loops.add_rows(block, np.zeros(width), np.ones(len(block)), labels[span], sums)
         return np.divide(sums, self.scales, out=sums)
 
     def blocks(self, part: slice, size: int, among: slice = EVERY) -> Iterator[Floats]:
@@ -117,7 +116,8 @@ def centred(values: Floats, strata: Codes, weights: Floats | None = None) -> Cen
     origin, totals = values[0].copy(), np.bincount(strata, scaled)
 
     def sums_of(part: slice) -> tuple[Floats, Floats]:
-        return loops.column_sums(np.ascontiguousarray(values[part]), origin, scaled[part], strata[part], len(totals))
+        sums = np.zeros((len(totals), width))
+        return sums, loops.add_rows(np.ascontiguousarray(values[part]), origin, scaled[part], strata[part], sums)
 
     sums, extremes = np.zeros((len(totals), width)), np.zeros((2, width))
     parts = spans(count, max(2 * BLOCK_CELLS // width, 16 * len(totals)))
