@@ -97,6 +97,13 @@ def test_a_diverged_model_leaves_the_good_ones_as_they_were(method, rule, size):
     assert np.isfinite([list(model.values())[1:12] for model in json.loads(beside.model_dump_json())["models"]]).all()
 
 
+@pytest.mark.parametrize("size", [1e-50, 1e50, 1e200])
+def test_with_more_models_than_rows_one_on_another_scale_leaves_the_band_as_it_was(size):
+    losses = correlated_losses(12, 20)
+    rescaled = losses * np.r_[size, np.ones(19)]
+    assert foldwise.compare(rescaled).critical_value == pytest.approx(foldwise.compare(losses).critical_value, abs=0.01)
+
+
 @pytest.mark.parametrize(("worse", "better"), [(3, 0), (4, 0), (6, 1), (9, 3)])
 @pytest.mark.parametrize("rule", ["difference", "overlap", "screened", "elimination"])
 def test_zero_one_columns_are_not_separated_where_the_sign_test_would_not(rule, worse, better):

@@ -179,7 +179,7 @@ def test_a_wide_smooth_grid_is_drawn_from_a_thin_factor_unless_a_model_lies_off_
     matrix = np.cos(rng.normal(size=(520, 1)) * np.linspace(1, 3, 600))
     if outsider:
         matrix[:, 301] = rng.normal(size=520)
-    factor = factors.unit_factor([CovarianceRoot.of(matrix)], np.full(600, True), None).astype(float)
+    factor = factors.unit_factor([CovarianceRoot.of(matrix)], np.linalg.norm(matrix, axis=0), None).astype(float)
     assert factor.shape[1] == 520 if outsider else factor.shape[1] < 30
     matrix /= np.linalg.norm(matrix, axis=0)
     np.testing.assert_allclose(factor @ factor.T, matrix.T @ matrix, atol=1e-6)

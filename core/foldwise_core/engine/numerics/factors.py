@@ -1,6 +1,6 @@
 """A factor of a correlation matrix, as thin as its numerical rank: each of its columns costs a normal per draw."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import accumulate, pairwise, starmap
 
 import numpy as np
@@ -17,15 +17,23 @@ NEGLIGIBLE = 3e-7
 SAMPLED, FEWEST_SAMPLED = 256, 32
 
 
-def unit_factor(roots: list[CovarianceRoot], varies: Mask, grams: list[Floats] | None) -> Array:
+def unit_factor(roots: list[CovarianceRoot], errors: Floats, grams: list[Floats] | None) -> Array:
     """A float32 F such that F F' is the correlation matrix of the roots' columns, side by side.
 
-    `grams` holds each one's U'U, if it was kept. With more columns than rows, U' itself is the thinner factor.
+    `errors` holds the columns' norms, and `grams` each root's U'U if that was kept.
     """
-    if grams and roots[0].shape[0] >= len(varies):
+    count, varies = roots[0].shape[0], errors > 0
+    if grams and count >= len(errors):
         return _joined(roots, varies, grams) if len(roots) > 1 else _cholesky(grams[0], varies)[0]
-    factor, squares = _projected(roots, len(varies)) or _transposed(roots, len(varies))
-    factor *= (varies / np.sqrt(np.where(varies, squares, 1)))[:, None].astype(np.float32)
+    norms = np.where(varies, errors * np.concatenate([root.scales for root in roots]), np.inf)
+
+    def unit_blocks() -> Iterator[tuple[slice, Floats]]:
+        return zip(spans(count, SAMPLED), (block / norms for block in _blocks(roots, EVERY, SAMPLED)), strict=True)
+
+    if (factor := _projected(unit_blocks, count, varies)) is None:
+        factor = np.empty((len(errors), count), np.float32)  # With more columns than rows, U' itself is thin enough.
+        for span, block in unit_blocks():
+            factor[:, span] = block.T
     return factor
 
 
@@ -81,31 +89,15 @@ def _cholesky(gram: Floats, varies: Mask) -> tuple[Array, Codes]:
     return factor, order[:rank].astype(np.intp) - 1
 
 
-def _transposed(roots: list[CovarianceRoot], width: int) -> tuple[Array, Floats]:
-    """U' itself, and its rows' sums of squares."""
-    count = roots[0].shape[0]
-    factor, squares = np.empty((width, count), np.float32), np.zeros(width)
-    for span, block in zip(spans(count, SAMPLED), _blocks(roots, EVERY, SAMPLED), strict=True):
-        factor[:, span] = block.T
-        squares += np.einsum("ij,ij->j", block, block)
-    return factor, squares
-
-
-def _projected(roots: list[CovarianceRoot], width: int) -> tuple[Array, Floats] | None:
-    """The same in the basis of a sample of the columns, if that spans them all, as on a smooth grid."""
-    count = roots[0].shape[0]
+def _projected(blocks: Callable[[], Iterator[tuple[slice, Floats]]], count: int, varies: Mask) -> Array | None:
+    """U' in the basis of a sample of its columns, if that spans them all, as on a smooth grid."""
     sampled = min(SAMPLED, count // 2)
     if sampled < FEWEST_SAMPLED:
         return None
-    sample = np.vstack([block[:, :: width // sampled].copy() for block in _blocks(roots, EVERY, SAMPLED)])
-    sample /= np.maximum(np.linalg.norm(sample, axis=0), 1e-300)
+    sample = np.vstack([block[:, :: len(varies) // sampled].copy() for _, block in blocks()])
     basis, triangle, _ = qr(sample, mode="economic", pivoting=True)
     rank = np.count_nonzero(np.abs(triangle.diagonal()) > NEGLIGIBLE / 100)
     if not 0 < rank < 0.75 * sampled:
         return None
-    factor, squares = np.zeros((width, rank)), np.zeros(width)
-    for span, block in zip(spans(count, SAMPLED), _blocks(roots, EVERY, SAMPLED), strict=True):
-        factor += block.T @ basis[span, :rank]
-        squares += np.einsum("ij,ij->j", block, block)
-    spanned = (squares - np.einsum("ij,ij->i", factor, factor) <= NEGLIGIBLE**2 * squares).all()
-    return (factor.astype(np.float32), squares) if spanned else None
+    factor = np.asarray(sum(block.T @ basis[span, :rank] for span, block in blocks()))
+    return factor.astype(np.float32) if (varies - np.vecdot(factor, factor) <= NEGLIGIBLE**2).all() else None

@@ -32,6 +32,6 @@ def measure(root: CovarianceRoot) -> tuple[Moments, Gaussian]:
     # Only a model that diverged by some 50 orders of magnitude needs float64.
     precision = np.float32 if np.ptp(exponents) < 180 else np.float64
     grams = [family.gram for family in families if family.gram is not None]
-    factor: Array = unit_factor([family.root for family in families], varies, grams).astype(precision, copy=False)
+    factor: Array = unit_factor([family.root for family in families], errors, grams).astype(precision, copy=False)
     factor *= (errors[:, None] / unit).astype(precision)
     return moments, Gaussian(factor, unit, [replace(family, gram=None) for family in families])
