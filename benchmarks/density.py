@@ -4,6 +4,7 @@ import numpy as np
 
 import foldwise
 from benchmarks.timing import best_time, peak_memory, print_table
+from foldwise_core import engine
 
 SIZES = [(10_000, 100), (1_000_000, 50), (1_000_000, 200), (1_000_000, 800), (4_000_000, 200)]
 
@@ -33,6 +34,7 @@ def row(points: int, terms: int) -> list[str]:
 
 
 def main() -> None:
+    engine.warm_up()
     job(100, 10)
     header = ["Points x terms", "Density job", "Cosines once", "Ratio", "Peak memory", "The table would take"]
     print_table(header, (row(*size) for size in SIZES))

@@ -23,4 +23,24 @@ def grid(rows: int, models: int) -> Floats:
     return np.square(errors, out=errors)
 
 
-KINDS = {"tied": tied, "grid": grid}
+def noisy_grid(rows: int, models: int) -> Floats:
+    """The same with a little independent noise in each column, as randomised learners give. It has full rank."""
+    return grid(rows, models) + 0.01 * np.random.default_rng(0).normal(size=(rows, models))
+
+
+KINDS = {"tied": tied, "grid": grid, "noisy grid": noisy_grid}
+Case = tuple[int, int, str]
+
+
+def cases(*sizes: tuple[int, int]) -> list[Case]:
+    return [(rows, models, kind) for rows, models in sizes for kind in ("tied", "grid")]
+
+
+WITH_PEERS = cases((500, 10), (1000, 50), (5000, 200), (1500, 500), (20_000, 20))
+LARGE = [*cases((10_000, 1000), (1_000_000, 100), (2000, 10_000)), (3000, 3000, "noisy grid")]
+"""Here a peer takes minutes, or more memory than a machine has: each holds arrays of draws x rows."""
+LOPSIDED = cases((10_000_000, 10), (100, 3000))
+
+
+def name_of(case: Case) -> str:
+    return "{:,} x {:,} {}".format(*case)

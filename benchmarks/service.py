@@ -19,6 +19,7 @@ import polars as pl
 
 import foldwise
 from benchmarks.timing import best_time, print_table
+from foldwise_core import engine
 from tests.jobs import KEYS, bearer, losses, npy
 from tests.processes import Server
 from tests.stack import Stack
@@ -79,7 +80,7 @@ def round_trip(caller: Caller, array: Any, name: str) -> list[str]:
 
 
 def round_trips() -> Iterator[list[str]]:
-    foldwise.compare(losses())  # Its imports are no part of a call.
+    engine.warm_up()
     for mode in MODES:
         with service(mode) as api, closing(Caller(api)) as caller:
             for rows, models in SIZES:

@@ -1,35 +1,70 @@
-"""How long the command line takes to start, beside the imports that it can't avoid."""
+"""The first answer after an install, beside the imports that it can't avoid and beside a script for each peer.
 
+Every run has an empty numba cache. Python's bytecode is cached, as `pip install` leaves it.
+"""
+
+import os
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from benchmarks.peers import PEERS
 from benchmarks.timing import print_table
+from foldwise_core import tables
+from foldwise_core.options import Options
+from tests.processes import Server
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "predictions.csv"
-LIBRARIES = "numpy, scipy.special, scipy.linalg, numba, polars, pydantic.main, typer, rich.table, rich.console"
-CASES = [
-    ("foldwise --help", ["--help"], "numpy", 3.0),
-    ("foldwise compare, the example", ["compare", str(EXAMPLE)], LIBRARIES, 1.5),
-]
+LIBRARIES = "numpy, scipy.special, scipy.linalg, polars, pydantic.main, typer, rich.table, rich.console"
+Run = Callable[[Path, dict[str, str]], float]
+"""Given an empty folder and variables for the environment, the seconds that something took."""
 
 
-def seconds(*arguments: str) -> float:
+def python(*arguments: str | Path) -> Run:
+    def run(_: Path, variables: dict[str, str]) -> float:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, *arguments], env=os.environ | variables, check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start
+
+    return run
+
+
+def new_server(folder: Path, variables: dict[str, str]) -> float:
     start = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    with Server(folder, env=variables) as server:
+        job = server.http.post("/v1/comparisons?wait=60", content=EXAMPLE.read_bytes()).json()
+        assert job["status"] == "succeeded", job
+        return time.perf_counter() - start
 
 
-def row(name: str, arguments: list[str], imports: str, target: float) -> list[str]:
-    # Turn about, so that a busy moment slows both. The first run also fills the caches.
-    runs = [(seconds("-m", "foldwise", *arguments), seconds("-c", f"import {imports}")) for _ in range(9)]
-    command, floor = map(min, zip(*runs, strict=True))
-    return [name, f"{1000 * command:.0f}", imports, f"{1000 * floor:.0f}", f"{command / floor:.2f}", f"{target:g}"]
+def cold(run: Run, bytecode: Path) -> float:
+    with tempfile.TemporaryDirectory() as folder:
+        variables = {"NUMBA_CACHE_DIR": folder, "PYTHONPYCACHEPREFIX": str(bytecode), "PYTHONDONTWRITEBYTECODE": ""}
+        return run(Path(folder), variables)
 
 
 def main() -> None:
-    print_table(["Command", "ms", "Import of", "ms", "Ratio", "Target"], (row(*case) for case in CASES))
+    with tempfile.TemporaryDirectory() as folder:
+        losses = Path(folder) / "losses.csv"
+        np.savetxt(losses, tables.read_data(EXAMPLE, {}, Options()).values, delimiter=",")
+        runs = {
+            "Importing the libraries": python("-c", f"import {LIBRARIES}"),
+            "`foldwise --help`": python("-m", "foldwise", "--help"),
+            "`foldwise compare`": python("-m", "foldwise", "compare", EXAMPLE),
+            "A new server's first answer": new_server,
+            **{f"A script with {peer}": python("-m", "benchmarks.peers", peer, losses) for peer in PEERS},
+        }
+        # Turn about, so that a busy moment slows all. The first turn also writes the bytecode.
+        turns = [list(map(partial(cold, bytecode=Path(folder)), runs.values())) for _ in range(7)]
+    best = np.min(turns, axis=0)
+    rows = ([name, f"{seconds:.2f}", f"{seconds / best[0]:.1f}"] for name, seconds in zip(runs, best, strict=True))
+    print_table(["From a cold start", "Seconds", "/ the imports"], rows)
 
 
 if __name__ == "__main__":

@@ -21,6 +21,7 @@ from benchmarks.features import Feature, bare_parse, features
 from benchmarks.inputs import tied
 from benchmarks.service import MODES, service
 from benchmarks.timing import best_time, print_table
+from foldwise_core import engine
 from tests.processes import FOLDWISE
 
 SIZES = [(700, 12), (40_000, 60)]
@@ -55,7 +56,7 @@ def on_the_command_line(feature: Feature) -> None:
 
 
 def sweep(rows: int, models: int, interfaces: dict[str, Callable[[Feature], None]]) -> None:
-    foldwise.compare(tied(rows, models))  # Its imports are no part of a call.
+    engine.warm_up()
     products, found = best_time(floor(tied(rows, models))), []
     with tempfile.TemporaryDirectory() as folder:
         for feature in features(rows, models, Path(folder)):
