@@ -1,0 +1,191 @@
+"""From evidence to the estimated risks and all that the tests need to know of their noise."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from foldwise_core.engine.method import designs, metrics, sites
+from foldwise_core.engine.method.designs import Design, Slow
+from foldwise_core.engine.numerics.families import sharp_moments
+from foldwise_core.engine.numerics.gaussian import Gaussian, measure
+from foldwise_core.engine.numerics.moments import Moments
+from foldwise_core.engine.numerics.roots import Centred, centred, shared_ones
+from foldwise_core.evidence import Array, Codes, Evidence, Floats
+from foldwise_core.measures import MEASURES, METRICS
+from foldwise_core.options import Options
+
+ASSUMED_FOLDS = 10
+
+
+@dataclass(frozen=True)
+class Widening:
+    """Measured factors on each model's standard error and each pair's. They replace the one assumed from V."""
+
+    models: Floats
+    pairs: Array
+
+
+@dataclass(frozen=True)
+class Fitting:
+    """What is known of the noise that fitting the models adds."""
+
+    rows: int
+    splits: int
+    """V: how many fits shared training rows with the rows that scored the others. Zero on a test set."""
+    units: float | None = None
+    """How many independent rows the fits are worth, where groups or a rare class make that fewer than the rows."""
+    is_relative: bool = False
+    """A model's own variance says nothing of its noise, as when losses are given relative to a baseline."""
+    measured: Widening | None = None
+    floor: Moments | None = None
+    """The fitted models' moments, which the procedure's may not fall below."""
+
+
+@dataclass(frozen=True)
+class Rates:
+    """For estimates between 0 and 1 that rest on counts."""
+
+    trials: Floats
+    """About how many independent trials each rests on; infinite for a column that is no rate."""
+    shared_ones: Array | None
+    """[r, s], on unweighted rows: on how many both 0/1 columns are 1."""
+    is_ranking: bool = False
+    has_own_trials: bool = False
+    """Each model chooses the rows that it is judged on, as for precision."""
+
+
+@dataclass(frozen=True)
+class Estimates:
+    risks: Floats
+    """Lower is better: scores are negated, here and in the skewnesses and the range."""
+    magnitudes: Floats
+    """Of the numbers behind each risk: the measure of its rounding errors."""
+    moments: Moments
+    gaussian: Gaussian
+    dof: float
+    fitting: Fitting
+    sign: float = 1.0
+    """-1 where the user's numbers are scores."""
+    range: tuple[float, float] = (-np.inf, np.inf)
+    rates: Rates | None = None
+    slow: Slow | None = None
+    folds_are_groups: bool = False
+
+
+def estimates_of(evidence: Evidence, options: Options, widening: Widening | None = None) -> Estimates:
+    name, rows, shares = evidence.reading.loss, len(evidence.values), row_shares(evidence, options)
+    sign = -1.0 if evidence.reading.higher_is_better else 1.0
+    independent = shares is None and evidence.groups is None and evidence.times is None
+    within_folds = independent and name not in METRICS
+    losses = _losses(evidence, options, shares, sign, evidence.folds if within_folds else None)
+    design = _design(losses, evidence, options, shares)
+    moments, gaussian = _measured(design)
+    if within_folds and options.method == "calibrated" and sites.folds_are_groups(evidence, design, moments):
+        return replace(estimates_of(replace(evidence, groups=evidence.folds), options, widening), folds_are_groups=True)
+
+    units = None if evidence.groups is None else design.dof + 1
+    is_relative = name == "given" and _is_relative(evidence.values, losses)
+    low, high = sorted(sign * end for end in _range(evidence, options, losses))
+    estimates = Estimates(
+        risks=design.risks.clip(low, high),  # Rounding can carry a mean just past the end of its range.
+        magnitudes=losses.deviations.magnitudes,
+        moments=moments,
+        gaussian=gaussian,
+        dof=design.dof,
+        fitting=Fitting(rows, _splits(evidence, options), units, is_relative, widening),
+        sign=sign,
+        range=(low, high),
+        slow=design.slow,
+    )
+    counting = options.method == "calibrated" and shares is None
+    if name in METRICS:
+        estimates = _of_metric(estimates, evidence, counting)
+    # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
+    elif losses.is_binary.all() or moments.errors[losses.is_binary].any():
+        trials = np.where(losses.is_binary, rows if independent else design.dof + 1, np.inf)
+        estimates = replace(estimates, rates=Rates(trials, shared_ones(evidence.values) if counting else None))
+    return _of_procedure(estimates, design, evidence, options) if options.estimand == "procedure" else estimates
+
+
+def row_shares(evidence: Evidence, options: Options) -> Floats | None:
+    """Each row's share of the estimate, or None if all are equal."""
+    weights = None if evidence.weights is None else evidence.weights / evidence.weights.max()
+    if options.average == "segments" and evidence.segments is not None:
+        weights = np.ones(len(evidence.segments)) if weights is None else weights
+        return weights / np.bincount(evidence.segments, weights)[evidence.segments] / len(evidence.segment_names)
+    return None if weights is None or weights.min() == 1 else weights / weights.sum()
+
+
+def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: float, folds: Codes | None) -> Centred:
+    """With lower better, and centred within these folds or equal segments. A metric's are the rows' influence on it."""
+    values, means, influence = evidence.values, None, metrics.influence
+    strata = np.zeros(len(values), np.intp) if folds is None or np.bincount(folds).min() <= 2 else folds
+    if options.average == "segments" and evidence.segments is not None:
+        strata, influence = evidence.segments, metrics.mean_influence
+    if evidence.reading.loss in METRICS:
+        means, values = influence(evidence, evidence.reading.loss)
+    losses = centred(values, strata, shares)
+    return Centred(sign * (losses.means if means is None else means), losses.deviations.times(sign), losses.is_binary)
+
+
+def _design(losses: Centred, evidence: Evidence, options: Options, shares: Floats | None) -> Design:
+    if evidence.times is not None:
+        return designs.times(losses, shares, evidence.times)
+    if evidence.groups is not None:
+        return designs.groups(losses, shares, evidence.groups)
+    if shares is not None:
+        return designs.weights(losses, shares)
+    return designs.folds(losses, as_printed=options.method == "gaussian")
+
+
+def _measured(design: Design) -> tuple[Moments, Gaussian]:
+    moments, gaussian = measure(design.root)
+    third = sharp_moments(design.skew_root)[0] if design.skew_root else moments
+    return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian
+
+
+def _of_metric(estimates: Estimates, evidence: Evidence, counting: bool) -> Estimates:
+    name, fitting = evidence.reading.loss, estimates.fitting
+    metric, rare = METRICS[name], metrics.effective_rows(evidence, name)
+    shared = shared_ones(evidence.values[evidence.positives]) if counting and metric.of_positives_alone else None
+    return replace(
+        estimates,
+        magnitudes=np.ones(len(estimates.risks)),
+        dof=min(estimates.dof, max(1, rare - 1)),
+        # A difference between m rare rows and many others is as noisy as one between two halves of 4 m rows.
+        fitting=replace(fitting, units=min(fitting.units or fitting.rows, 4 * rare)),
+        rates=Rates(metrics.trials(evidence, name), shared, MEASURES[name].takes == "scores", metric.has_own_trials),
+    )
+
+
+def _of_procedure(fitted: Estimates, design: Design, evidence: Evidence, options: Options) -> Estimates:
+    assert evidence.perturbed_risks is not None
+    risks = fitted.sign * evidence.perturbed_risks
+    design = designs.refits(design, risks, options.perturbation, fitted.fitting.rows, fitted.magnitudes)
+    (moments, gaussian), fitting = _measured(design), replace(fitted.fitting, floor=fitted.moments)
+    return replace(fitted, moments=moments, gaussian=gaussian, dof=min(design.dof, fitted.dof), fitting=fitting)
+
+
+def _splits(evidence: Evidence, options: Options) -> int:
+    if options.test_set:
+        return 0
+    folds = None if evidence.folds is None else int(evidence.folds.max()) + 1
+    if evidence.times is not None:
+        # A backtest trains on the past alone, so however many cutoffs it has, no two folds train each other.
+        return min(folds or options.n_folds or 0, ASSUMED_FOLDS)
+    return evidence.splits or (folds if folds != 1 else None) or options.n_folds or ASSUMED_FOLDS
+
+
+def _is_relative(values: Floats, losses: Centred) -> bool:
+    """Were the losses given less a baseline's, or less their row's mean?"""
+    magnitudes = losses.deviations.magnitudes
+    negligible = 1e-6 * magnitudes.max()
+    # The means are at hand, and nearly always spare a look at the rows.
+    rows_are_centred = abs(losses.means.mean()) < negligible and np.abs(values.mean(axis=1)).max() < negligible
+    return bool(len(magnitudes) > 1 and (rows_are_centred or not magnitudes.all()) and values.min() < 0)
+
+
+def _range(evidence: Evidence, options: Options, losses: Centred) -> tuple[float, float]:
+    unnamed = (0, 1) if losses.is_binary.all() else (-np.inf, np.inf)
+    low, high = unnamed if evidence.reading.loss == "given" else MEASURES[evidence.reading.loss].range
+    return low, np.inf if options.scale_by else high  # A rate divided by a scale can pass 1.
