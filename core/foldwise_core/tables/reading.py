@@ -106,7 +106,7 @@ def _evidence(tables: list[Table], labels: list[Table], body: Body, options: Opt
         return with_extras(evidence, matrix, arrays)
 
     def read_and_check(options: Options) -> None:
-        from foldwise_core.engine.checks import check_rows  # a client that only sends files never loads the engine
+        from foldwise_core.engine.method.checks import check_rows  # a client that only sends files never loads the engine
 
         check_rows(read(options), options)
 
