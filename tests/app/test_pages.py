@@ -127,6 +127,16 @@ def test_a_refusal_becomes_a_control_and_names_stay_text(visit, keyed):
 
 
 @pytest.mark.services
+def test_a_question_of_the_reader_can_be_answered(visit, server):
+    page = visit(server.url, allowed="422")
+    drop(page, "scores.csv", table("a,b", np.random.default_rng(0).beta([8, 2], [2, 8], (60, 2))))
+    expect(page.locator("#remedy code")).to_have_text("higher_is_better")
+    page.locator("#remedy select").select_option("true")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#reading")).to_contain_text("higher is better")
+
+
+@pytest.mark.services
 def test_files_can_be_renamed_and_marked_as_the_true_values(visit, server):
     page, (truth, noise) = visit(server.url, allowed="422"), np.random.default_rng(0).normal(size=(2, 40))
     drop(page, "out.csv", table("id,prediction", enumerate(truth + noise)))

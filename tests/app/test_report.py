@@ -77,7 +77,7 @@ def test_a_failed_segment_comes_first_and_a_small_one_is_marked():
     values, country = losses([0, -0.3]), np.array(["DE"] * 150 + ["FR"] * 48 + ["LI"] * 2)
     values[country == "FR", 1] += 0.8
     frame = pl.DataFrame({"live": values[:, 0], "new": values[:, 1], "country": country})
-    result = foldwise.compare(frame, loss="given", baseline="live", candidate="new", segment_column="country")
+    result = foldwise.compare(frame, higher_is_better=False, baseline="live", candidate="new", segment_column="country")
     assert re.search(r"FR48\s+fail.*DE150\s+pass.*LI2\s+Too few rows", section(render(result), "segments").text, re.S)
 
 

@@ -19,7 +19,7 @@ from foldwise_core.errors import FoldwiseError
 from foldwise_core.jobs import Job
 from foldwise_workers.settings import Settings
 from foldwise_workers.store import Store
-from tests.jobs import SMALL, cancel, csv, fetch, losses, running, submit, succeeded
+from tests.jobs import SMALL, cancel, csv, fetch, losses, npy, running, submit, succeeded
 from tests.processes import Server
 
 STORES = sorted(Path(__file__).with_name("stores").glob("*.zip"))
@@ -44,13 +44,15 @@ def test_an_earlier_store_opens_whole(tmp_path, archive):
         assert [job["id"] for job in http.get("/v1/jobs").json()["jobs"]] == [job["id"] for job in expected]
         for job in expected:
             found, path = fetch(http, job, wait=100), f"/v1/jobs/{job['id']}"
-            assert holds(found, job) if job["finished_at"] else found["status"] == "succeeded"
+            # A job that had not ended is read again, and its unnamed columns now raise a question.
+            assert holds(found, job) if job["finished_at"] else found["error"]["code"] == "ambiguous_target"
             if Job.model_validate(found).result:
                 assert http.get(f"{path}/report").is_success and http.get(f"{path}/result?format=csv").is_success
             if not job["input_purged"]:
                 content = http.get(f"{path}/input").content
                 assert job["inputs"][1:] or sha256(content).hexdigest() == job["inputs"][0]["sha256"]
-                assert http.post(f"{path}/rerun?wait=100&draws=100").json()["status"] == "succeeded"
+                answer = {} if job["kind"] == "density" else {"higher_is_better": False}
+                assert http.post(f"{path}/rerun?wait=100&draws=100", json=answer).json()["status"] == "succeeded"
         assert submit(http, **ONCE)["id"] == http.get("/v1/jobs?tag=team=risk").json()["jobs"][-1]["id"] == job["id"]
 
 
@@ -73,7 +75,7 @@ def make(archive):
         first = succeeded(http, SMALL, **ONCE)
         http.post(f"/v1/jobs/{first['id']}/rerun?wait=60", json={"baseline": "model_1", "candidate": "model_2"})
         http.delete(f"/v1/jobs/{succeeded(http)['id']}/input")
-        succeeded(http, large)
+        succeeded(http, large, higher_is_better=False)
         for path, kind in [("densities", "density"), ("stability-checks", "stability")]:
             http.post(f"/v1/{path}?wait=60", json=next(iter(EXAMPLES[kind].values()))).raise_for_status()
         files = [
@@ -82,7 +84,7 @@ def make(archive):
         ]
         http.post("/v1/comparisons?wait=60", files=files).raise_for_status()
         blocker = running(http)
-        slow = [submit(http, csv(losses(6, 320).round(1)), seed=seed) for seed in (1, 2)]
+        slow = [submit(http, npy(losses(6, 320).round(1)), seed=seed) for seed in (1, 2)]
         cancel(http, slow[0])
         jobs = [fetch(http, job) for job in http.get("/v1/jobs").json()["jobs"] if job["id"] != blocker["id"]]
         server.process.terminate()

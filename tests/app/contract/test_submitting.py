@@ -156,6 +156,15 @@ def test_tens_of_megabytes_are_stored_as_they_were_sent(service):
         service.http.delete(f"/v1/jobs/{job['id']}")
 
 
+def test_each_way_of_a_question_leads_on_and_the_reading_says_who_chose(service):
+    table = csv(losses() / losses().max())
+    (question,) = problem(service.http.post("/v1/readings", content=table), 422)["questions"]
+    assert {"higher_is_better": True} in [way["options"] for way in question["ways"]]
+    answers = [service.http.post("/v1/readings", content=table, params=way["options"]) for way in question["ways"]]
+    assert all(answer.is_success for answer in answers)
+    assert answers[0].json()["sources"]["higher_is_better"] == "option"
+
+
 def test_a_problem_names_the_option_and_its_choices(service):
     found = problem(service.http.post("/v1/comparisons?method=exact", content=SMALL), 422, "invalid_option")
     assert (found["option"], found["choices"]) == ("method", ["calibrated", "gaussian"])
