@@ -25,6 +25,12 @@ def npy(array):
     return file.getvalue()
 
 
+def npz(**arrays):
+    file = io.BytesIO()
+    np.savez(file, **arrays)
+    return file.getvalue()
+
+
 def csv(array):
     lines = [[f"m{column}" for column in range(array.shape[1])], *array.tolist()]
     return "".join(",".join(map(str, line)) + "\n" for line in lines).encode()

@@ -1,5 +1,6 @@
 """Real foldwise processes, and the servers that they use, for tests and benchmarks. All listen on loopback."""
 
+import json
 import os
 import shutil
 import signal
@@ -103,12 +104,23 @@ def alive(process):
 
 
 class Foldwise(Process):
+    def events(self, name):
+        """The lines of its log that tell of this event."""
+        return [json.loads(line) for line in self.output().splitlines() if f'"event": "{name}"' in line]
+
+    def _living(self, event):
+        pids = {line["pid"] for line in self.events(event)}
+        return [each for each in self.descendants() if each.pid in pids and alive(each)]
+
     def workers(self):
-        found = []
-        for each in self.descendants():
-            with suppress(psutil.NoSuchProcess):
-                found += [each] if "--multiprocessing-fork" in each.cmdline() else []
-        return found
+        return self._living("worker_started")
+
+    def readers(self):
+        return self._living("reader_started")
+
+    def wait_for_readers(self):
+        until(lambda: len(self.events("reader_ready")) >= max(1, len(self.events("reader_started"))), 180)
+        return self
 
     def wait_for_workers(self):
         def warm():

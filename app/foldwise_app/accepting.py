@@ -1,7 +1,7 @@
-"""From a submission to a stored job: read, store the input, commit the row, and publish the id unless it has ended."""
+"""From a submission to a stored job: have it read, store the input, commit the row, and offer it to the workers."""
 
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from secrets import token_hex
@@ -10,29 +10,26 @@ from typing import Any
 import msgspec
 from sqlalchemy.exc import IntegrityError
 
-from foldwise_app.shortcut import Shortcut
-from foldwise_core import tasks
+from foldwise_app import reading
+from foldwise_app.readers import Readers
+from foldwise_app.reading import Assessment
+from foldwise_app.shares import Threads
+from foldwise_app.spool import Spool
 from foldwise_core.errors import InputError
 from foldwise_core.options import Kind
-from foldwise_core.uploads import Upload
-from foldwise_workers import endings, handover, inputs, webhooks
+from foldwise_workers import endings, webhooks
 from foldwise_workers.database import Record
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
 from foldwise_workers.queues import Queue
-from foldwise_workers.store import Blob, Store, digest, key
-
-_INLINE_BYTES = 2**18
-_SMALL_WORK, _SMALL_CELLS = 1e9, 2e6
-"""A small job takes about a tenth of a second at most."""
-_MAX_TAGS, _MAX_TAG_LENGTH = 64, 1000
+from foldwise_workers.store import Store, digest
 
 
 @dataclass(frozen=True)
 class Submission:
     owner: str
     kind: Kind
-    uploads: Sequence[Upload]
+    spool: Spool
     given: Mapping[str, Any]
     idempotency_key: str | None = None
     parent_id: str | None = None
@@ -41,97 +38,93 @@ class Submission:
     id: str = field(default_factory=lambda: token_hex(12))
 
 
-def accept(submission: Submission, store: Store, queue: Queue, shortcut: Shortcut) -> Record:
-    """The new job, or the one that the idempotency key already stands for."""
-    if earlier := _earlier(submission, store):
-        return earlier
-    small = sum(len(upload.content) for upload in submission.uploads) <= _INLINE_BYTES
-    try:
-        job = (_add_small if small else _add_large)(submission, store, shortcut)
-    except IntegrityError:
-        if earlier := _earlier(submission, store):  # A repeat got there first.
+@dataclass(frozen=True)
+class Acceptor:
+    store: Store
+    queue: Queue
+    readers: Readers
+    threads: Threads
+
+    async def accept(self, submission: Submission) -> Record:
+        """The new job, or the one that the idempotency key already stands for."""
+        if earlier := await self._earlier(submission):
             return earlier
-        raise
-    log.info("job_accepted", job_id=job.id, kind=job.kind, lane=job.lane)
-    if job.status == "queued":
-        queue.publish(job.id, job.lane)  # If this fails, the sweeper publishes it.
-    else:
-        endings.report(job)
-    return job
+        try:
+            return await (self._add_large if submission.spool.inline is None else self._add_small)(submission)
+        except IntegrityError:
+            if earlier := await self._earlier(submission):  # A repeat got there first.
+                return earlier
+            raise
 
+    async def _earlier(self, submission: Submission) -> Record | None:
+        if submission.idempotency_key is None:
+            return None
+        owner = submission.owner
+        job = await self.threads.run(owner, self.store.by_key, owner, digest(submission.idempotency_key))
+        if job and job.fingerprint != _fingerprint(submission, await self._manifest(submission)):
+            raise InputError(
+                f"This Idempotency-Key belongs to job {job.id}, which has other input or options. Use a new key.",
+                code="idempotency_key_reused",
+            )
+        return job
 
-def _earlier(submission: Submission, store: Store) -> Record | None:
-    if submission.idempotency_key is None:
-        return None
-    job = store.by_key(submission.owner, digest(submission.idempotency_key))
-    if job and job.fingerprint != _fingerprint(submission, inputs.manifest(submission.uploads)):
-        raise InputError(
-            f"This Idempotency-Key belongs to job {job.id}, which has other input or options. Use a new key.",
-            code="idempotency_key_reused",
-        )
-    return job
+    async def _add_small(self, submission: Submission) -> Record:
+        assessment = await self._assessment(submission)
+        return await self.threads.run(submission.owner, self._add, submission, assessment, submission.spool.manifest())
+
+    async def _add_large(self, submission: Submission) -> Record:
+        """The input is hashed and stored while it is read."""
+        owner = submission.owner
+        reserving = self.threads.run(owner, self.store.reserve, submission.id, owner, submission.spool.file)
+        steps = asyncio.create_task(self._assessment(submission)), asyncio.create_task(self._manifest(submission))
+        try:
+            for done in await asyncio.gather(*steps, reserving, return_exceptions=True):
+                if isinstance(done, BaseException):
+                    raise done
+            return await self.threads.run(owner, self._add, submission, steps[0].result(), steps[1].result())
+        except Exception:
+            with suppress(UnavailableError):
+                await self.threads.run(owner, self.store.abandon, submission.id)
+            raise
+
+    async def _manifest(self, submission: Submission) -> bytes:
+        return await self.threads.run(submission.owner, submission.spool.manifest)
+
+    async def _assessment(self, submission: Submission) -> Assessment:
+        asked = submission.id, submission.kind, submission.given, submission.wait
+        assessment = await self.readers.call(submission.owner, reading.assess, *asked, spool=submission.spool)
+        if assessment.callback_url is not None:
+            webhooks.allowed_url(assessment.callback_url, self.store.settings)
+        return assessment
+
+    def _add(self, submission: Submission, assessment: Assessment, manifest: bytes) -> Record:
+        job = self.store.add(_row(submission, assessment, manifest), assessment.tags, submission.spool.inline)
+        log.info("job_accepted", job_id=job.id, kind=job.kind, lane=job.lane)
+        if job.status == "queued":
+            self.queue.offer(job.lane)  # If this fails, the sweeper offers it.
+        else:
+            endings.report(job)
+        return job
 
 
 def _fingerprint(submission: Submission, manifest: bytes) -> str:
     asked = [submission.kind, submission.parent_id, submission.given, msgspec.Raw(manifest)]
-    try:
-        return digest(msgspec.json.encode(asked, order="sorted").decode())
-    except RecursionError:
-        return ""  # No valid options nest so deep, so this matches no job.
+    return digest(msgspec.json.encode(asked, order="sorted").decode())
 
 
-def _add_small(submission: Submission, store: Store, shortcut: Shortcut) -> Record:
-    task = _task(submission, store)
-    outcome = shortcut.outcome(task, submission.wait)
-    blobs: dict[Blob, bytes] = {"input": b"".join(upload.content for upload in submission.uploads)}
-    # A small file can unpack to a large table, which is better read again than kept in a row.
-    if not outcome and task.evidence.values.nbytes <= 16 * _INLINE_BYTES:
-        blobs["task"] = b"".join(handover.pack(task, submission.uploads[0].content))
-    return store.add(_row(submission, task, inputs.manifest(submission.uploads)) | outcome, task.options.tags, blobs)
-
-
-def _add_large(submission: Submission, store: Store, shortcut: Shortcut) -> Record:
-    contents = [upload.content for upload in submission.uploads]
-    store.reserve(submission.id)
-    try:
-        with ThreadPoolExecutor(2) as meanwhile:
-            stored = meanwhile.submit(store.storage.put, key(submission.id, "input"), contents)
-            manifest = meanwhile.submit(inputs.manifest, submission.uploads)
-            task = _task(submission, store)
-            if not (outcome := shortcut.outcome(task, submission.wait)):
-                store.storage.put(key(submission.id, "task"), handover.pack(task, contents[0]))
-        stored.result()
-        return store.add(_row(submission, task, manifest.result()) | outcome, task.options.tags, {})
-    except Exception:
-        with suppress(UnavailableError):
-            store.abandon(submission.id)
-        raise
-
-
-def _task(submission: Submission, store: Store) -> tasks.Task:
-    task = tasks.prepare(submission.kind, submission.uploads, submission.given, store.settings)
-    tags = task.options.tags
-    if len(tags) > _MAX_TAGS or any(len(name) + len(tags[name]) > _MAX_TAG_LENGTH for name in tags):
-        detail = f"A job takes at most {_MAX_TAGS} tags, of {_MAX_TAG_LENGTH:,} characters each."
-        raise InputError(detail, code="invalid_option", option="tags")
-    if task.options.callback_url is not None:
-        webhooks.allowed_url(task.options.callback_url, store.settings)
-    return task
-
-
-def _row(submission: Submission, task: tasks.Task, manifest: bytes) -> dict[str, Any]:
-    small = task.work <= _SMALL_WORK and task.evidence.values.size <= _SMALL_CELLS
+def _row(submission: Submission, assessment: Assessment, manifest: bytes) -> dict[str, Any]:
     return {
         "id": submission.id,
         "owner": submission.owner,
         "kind": submission.kind,
-        "lane": "small" if small else "large",
+        "lane": "small" if assessment.small else "large",
         "parent_id": submission.parent_id,
         "idempotency_key": submission.idempotency_key and digest(submission.idempotency_key),
         "fingerprint": submission.idempotency_key and _fingerprint(submission, manifest),
-        "callback_url": task.options.callback_url,
+        "callback_url": assessment.callback_url,
         "given": msgspec.json.encode(submission.given),
-        "options": task.options.model_dump_json().encode(),
-        "tags": msgspec.json.encode(task.options.tags),
+        "options": assessment.options,
+        "tags": msgspec.json.encode(assessment.tags),
         "inputs": manifest,
+        **assessment.outcome,
     }

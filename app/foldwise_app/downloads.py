@@ -1,14 +1,18 @@
-"""Stored uploads as a download. Their names and contents are users' own, so neither is trusted."""
+"""Stored uploads as a streamed download. Their names and contents are users' own, so neither is trusted."""
 
 import io
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Sequence
 from urllib.parse import quote
 
-from fastapi import Response
+from fastapi.responses import StreamingResponse
+from starlette.background import BackgroundTask
 
-from foldwise_core.uploads import Upload
+from foldwise_workers import inputs
+from foldwise_workers.inputs import Entry, Source
+
+InThread = Callable[[Callable[[], bytes | None]], Awaitable[bytes | None]]
 
 
 def named(filename: str) -> dict[str, str]:
@@ -18,18 +22,45 @@ def named(filename: str) -> dict[str, str]:
     return {"Content-Disposition": f"attachment; {parameter}"}
 
 
-def response(job_id: str, uploads: Sequence[Upload]) -> Response:
-    if len(uploads) == 1:
-        name = _safe_path(uploads[0].name).rpartition("/")[2]
-        return Response(uploads[0].content, media_type="application/octet-stream", headers=named(name))
-    paths = [_safe_path(upload.name) for upload in uploads]
+def response(job_id: str, entries: Sequence[Entry], source: Source, in_thread: InThread) -> StreamingResponse:
+    if len(entries) == 1:
+        chunks, media_type = inputs.chunks(source, entries[0]), "application/octet-stream"
+        headers = named(_safe_path(entries[0].name).rpartition("/")[2]) | {"Content-Length": str(entries[0].bytes)}
+    else:
+        chunks, media_type, headers = _zipped(source, entries), "application/zip", named(f"foldwise-{job_id}.zip")
+
+    async def stream() -> AsyncIterator[bytes]:
+        while (chunk := await in_thread(lambda: next(chunks, None))) is not None:
+            yield chunk
+
+    return StreamingResponse(stream(), 200, headers, media_type, BackgroundTask(source.close))
+
+
+class _Outlet(io.BytesIO):
+    """What zipfile has written and not yet been sent. It cannot seek, so zipfile never goes back."""
+
+    def tell(self) -> int:
+        raise OSError
+
+    def taken(self) -> bytes:
+        written = self.getvalue()
+        self.truncate(self.seek(0))
+        return written
+
+
+def _zipped(source: Source, entries: Sequence[Entry]) -> Iterator[bytes]:
+    paths = [_safe_path(entry.name) for entry in entries]
     if len({path.lower() for path in paths}) < len(paths):
         paths = [f"{number}/{path}" for number, path in enumerate(paths, 1)]
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as files:
-        for path, upload in zip(paths, uploads, strict=True):
-            files.writestr(path, upload.content)
-    return Response(archive.getvalue(), media_type="application/zip", headers=named(f"foldwise-{job_id}.zip"))
+    outlet = _Outlet()
+    # Deflated, if at level 0, since some tools cannot read a plain member whose size comes after it.
+    with zipfile.ZipFile(outlet, "w", zipfile.ZIP_DEFLATED, compresslevel=0) as archive:
+        for path, entry in zip(paths, entries, strict=True):
+            with archive.open(path, "w", force_zip64=entry.bytes > 2**30) as member:
+                for chunk in inputs.chunks(source, entry):
+                    member.write(chunk)
+                    yield outlet.taken()
+    yield outlet.taken()
 
 
 def _safe_path(name: str) -> str:

@@ -1,82 +1,108 @@
-"""The parts of a multipart body, each in memory. Starlette's parser would copy every file twice more."""
+"""A multipart body: its files go to a spool as they arrive, and its other parts are options."""
 
-from collections.abc import AsyncIterator
-from dataclasses import dataclass
-from io import BytesIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 from urllib.parse import unquote
 
 from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
+from foldwise_app import options
+from foldwise_app.spool import Spool
 from foldwise_core.errors import InputError
-from foldwise_core.tables import as_utf8
+from foldwise_core.limits import Limits
+
+_MAX_FIELDS = 1000
 
 
-@dataclass(frozen=True)
-class Part:
-    name: str
-    filename: str | None
-    model: str | None
-    content: bytes
+class Form:
+    """Starlette's parser would copy every file twice more."""
+
+    def __init__(self, content_type: str, spool: Spool, limits: Limits) -> None:
+        boundary = parse_options_header(content_type)[1].get(b"boundary")
+        if not boundary:
+            raise _unreadable("cannot be read: its Content-Type names no boundary")
+        self._spool, self._limits = spool, limits
+        self._header, self._value = bytearray(), bytearray()
+        self._headers: dict[bytes, bytes] = {}
+        self._fields: list[tuple[str, bytearray]] = []
+        self._field_bytes = 0
+        self._in_file = self._complete = False
+        with _malformed():
+            self._parser = MultipartParser(
+                boundary,
+                {
+                    "on_header_field": lambda data, start, end: self._header.extend(data[start:end]),
+                    "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
+                    "on_header_end": self._end_header,
+                    "on_headers_finished": self._begin_part,
+                    "on_part_data": self._add_to_part,
+                    "on_end": lambda: setattr(self, "_complete", True),
+                },
+            )
+
+    def write(self, chunk: bytes) -> None:
+        with _malformed():
+            self._parser.write(chunk)
+
+    def options(self) -> dict[str, Any]:
+        """Once the whole body has been written."""
+        if not self._complete:
+            raise _unreadable("is cut short: it lacks its last boundary")
+        found: dict[str, Any] = {}
+        for text in (text for name, text in self._fields if name == "options"):
+            found |= options.from_json(text)
+        return found | options.from_pairs((name, _text(text)) for name, text in self._fields if name != "options")
+
+    def _end_header(self) -> None:
+        self._headers[bytes(self._header).lower()] = bytes(self._value)
+        self._header, self._value = bytearray(), bytearray()
+
+    def _begin_part(self) -> None:
+        headers, self._headers = self._headers, {}
+        said = {
+            key: _text(value) for key, value in parse_options_header(headers.get(b"content-disposition"))[1].items()
+        }
+        if (name := said.get(b"name")) is None:
+            raise _unreadable("cannot be read: a part has no name in its Content-Disposition")
+        self._in_file = name in ("file", "labels")
+        if self._in_file:
+            model = unquote(headers.get(b"foldwise-model", b"")) or None
+            self._spool.begin(said.get(b"filename", ""), "file" if name == "file" else "labels", model)
+            self._limits.check("max_models", len(self._spool.entries) - 1)  # One may be the labels.
+        elif name != "options" and b"filename" in said:
+            detail = f"A file came in a part named {name[:100]!r}. Name it `file` or `labels`."
+            raise InputError(detail, code="unknown_part")
+        elif len(self._fields) == _MAX_FIELDS:
+            raise _unreadable(f"has over {_MAX_FIELDS:,} fields")
+        else:
+            self._fields.append((name, bytearray()))
+
+    def _add_to_part(self, data: bytes, start: int, end: int) -> None:
+        if self._in_file:
+            self._spool.write(memoryview(data)[start:end])
+        else:
+            self._field_bytes += end - start
+            options.check_size(self._field_bytes)
+            self._fields[-1][1].extend(data[start:end])
 
 
-async def parts(content_type: str, chunks: AsyncIterator[bytes]) -> AsyncIterator[Part]:
-    """Each part once it is whole."""
-    boundary = parse_options_header(content_type)[1].get(b"boundary")
-    if not boundary:
-        raise _unreadable("cannot be read: its Content-Type names no boundary")
-    collector = _Collector()
+def _text(raw: bytes | bytearray) -> str:
     try:
-        parser = collector.parser(boundary)
-        async for chunk in chunks:
-            parser.write(chunk)
-            for part in collector.whole:
-                yield part
-            collector.whole.clear()
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("cp1252", "replace")
+
+
+@contextmanager
+def _malformed() -> Iterator[None]:
+    try:
+        yield
     except FormParserError:
         raise _unreadable("cannot be read: it is not laid out as multipart") from None
-    if not collector.complete:
-        raise _unreadable("is cut short: it lacks its last boundary")
 
 
 def _unreadable(why: str) -> InputError:
     return InputError(f"The multipart body {why}.", code="unreadable")
-
-
-class _Collector:
-    def __init__(self) -> None:
-        self.whole: list[Part] = []
-        self.complete = False
-        self._field, self._value = bytearray(), bytearray()
-        self._headers: dict[bytes, bytes] = {}
-        self._content = BytesIO()
-
-    def parser(self, boundary: bytes) -> MultipartParser:
-        return MultipartParser(
-            boundary,
-            {
-                "on_header_field": lambda data, start, end: self._field.extend(data[start:end]),
-                "on_header_value": lambda data, start, end: self._value.extend(data[start:end]),
-                "on_header_end": self._end_header,
-                "on_part_data": self._write,
-                "on_part_end": self._end_part,
-                "on_end": lambda: setattr(self, "complete", True),
-            },
-        )
-
-    def _end_header(self) -> None:
-        self._headers[bytes(self._field).lower()] = bytes(self._value)
-        self._field, self._value = bytearray(), bytearray()
-
-    def _write(self, data: bytes, start: int, end: int) -> None:
-        self._content.write(memoryview(data)[start:end])
-
-    def _end_part(self) -> None:
-        disposition = parse_options_header(self._headers.get(b"content-disposition"))[1]
-        said = {key: as_utf8(value).decode() for key, value in disposition.items()}
-        if b"name" not in said:
-            raise _unreadable("cannot be read: a part has no name in its Content-Disposition")
-        model = unquote(self._headers.get(b"foldwise-model", b"")) or None
-        self.whole.append(Part(said[b"name"], said.get(b"filename"), model, self._content.getvalue()))
-        self._headers, self._content = {}, BytesIO()

@@ -2,12 +2,13 @@
 
 import asyncio
 import gc
+import resource
 import signal
 import socket
+from contextlib import closing, suppress
 from pathlib import Path
 
 import uvicorn
-from threadpoolctl import threadpool_limits
 
 from foldwise_app.application import create_app
 from foldwise_app.guard import is_loopback
@@ -48,20 +49,22 @@ def serve(host: str = "127.0.0.1", port: int = 8000) -> None:
             code="invalid_setting",
         )
     logs.configure(settings.log_level)
+    with suppress(ValueError, OSError):  # Each connection is an open file, and the usual limit is 1,024.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
     with _listener(host, port) as listener:
+        if hasattr(socket, "TCP_USER_TIMEOUT"):  # Linux then drops a client that has stopped taking its answer.
+            listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, int(1000 * settings.max_pause_seconds))
         service = JobService(settings)
         server = _Server(service)
         # Uvicorn raises the signal again when it is done, which would otherwise end in an error status.
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: setattr(server, "should_exit", True))
-        service.start()
-        threadpool_limits(1, "blas")  # After one product in the reader, BLAS's idle threads would spin on the cores.
-        gc.freeze()  # Or each full collection would pause every request to walk the imported libraries.
-        gc.set_threshold(100_000)  # Or a JSON body's rows would be walked again and again as they are parsed.
-        print(_greeting(host, listener.getsockname()[1], settings), flush=True)
-        server.run([listener])
-        service.drain()
-        service.store.database.close()
+        with closing(service):
+            service.start()
+            gc.freeze()  # Or each full collection would pause every request to walk the imported libraries.
+            print(_greeting(host, listener.getsockname()[1], settings), flush=True)
+            server.run([listener])
+            service.drain()
 
 
 def _listener(host: str, port: int) -> socket.socket:

@@ -1,50 +1,64 @@
-"""What can be done with jobs. Every look-up is by owner. Plain methods block, so routes run them in threads."""
+"""What can be done with jobs. Every look-up is by owner, and all that blocks runs in that owner's threads."""
 
 import re
-import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import msgspec
-from anyio import CapacityLimiter, to_thread
+from starlette.types import Receive
 from structlog.contextvars import bind_contextvars
 
-from foldwise_app.accepting import Submission, accept
-from foldwise_app.bodies import Intake
+from foldwise_app.accepting import Acceptor, Submission
+from foldwise_app.intake import Intake
 from foldwise_app.problems import RequestError
-from foldwise_app.shortcut import Shortcut
+from foldwise_app.readers import Readers
+from foldwise_app.shares import Threads
+from foldwise_app.spool import Spool
 from foldwise_app.waiting import Waiters
-from foldwise_core import engine, tasks
-from foldwise_core.errors import FoldwiseError, InputError
-from foldwise_core.uploads import Upload
-from foldwise_workers import lifecycle
+from foldwise_core.errors import InputError
+from foldwise_workers import inputs, lifecycle
 from foldwise_workers.database import Record
 from foldwise_workers.documents import document
 from foldwise_workers.embedded import EmbeddedQueue
+from foldwise_workers.errors import UnavailableError
 from foldwise_workers.queues import Queue
 from foldwise_workers.schema import ENDED
 from foldwise_workers.settings import Settings
+from foldwise_workers.storage import outages
 from foldwise_workers.store import Store
 from foldwise_workers.sweeper import Sweeper
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 _ID = "[0-9a-f]{24}"
 _CURSOR = re.compile(rf"([0-9]{{1,12}}\.[0-9]{{1,17}})-({_ID})")
-_FIRST_TABLE = Upload("", b"loss_a,loss_b\n" + b"".join(b"0.%d,1.%d\n" % (row % 7, row % 5) for row in range(30)))
+
+
+def _in_thread(
+    method: Callable[Concatenate["JobService", str, P], T],
+) -> Callable[Concatenate["JobService", str, P], Awaitable[T]]:
+    @wraps(method)
+    def awaitable(service: "JobService", owner: str, /, *args: P.args, **kwargs: P.kwargs) -> Awaitable[T]:
+        return service.threads.run(owner, partial(method, service, owner, *args, **kwargs))
+
+    return awaitable
 
 
 class JobService:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.store = Store(settings)
-        self.intake = Intake(settings)
-        self._shortcut = Shortcut(settings)
-        self._waiters = Waiters()
+        self.readers = Readers(settings)
+        # Inputs move in threads of their own, so that a slow storage holds up no look-up.
+        self.threads, self.input_threads = Threads(4), Threads(6)
+        self.intake = Intake(self.store, self.input_threads)
+        self._waiters = Waiters(self.store)
         self._queue = self._open_queue()
+        self._acceptor = Acceptor(self.store, self._queue, self.readers, self.input_threads)
         self._sweeper = Sweeper(self.store, self._queue)
-        # Threads of their own, so that slow reading leaves other requests theirs; large bodies can't take all.
-        self._readers = CapacityLimiter(settings.max_uploads + 2)
 
     def _open_queue(self) -> Queue:
         if self.settings.broker_url is None:
@@ -55,10 +69,9 @@ class JobService:
 
     def start(self) -> None:
         self.store.database.migrate()
+        self.readers.start()
         self._queue.start()
-        self._sweeper.start()
-        threading.Thread(target=engine.warm_up).start()
-        tasks.prepare("comparison", [_FIRST_TABLE], {})  # So that no request pays for what the reader loads.
+        self._sweeper.start(self._waiters.look)
 
     def drain(self) -> None:
         """Let the running jobs end, then answer all who still wait."""
@@ -66,43 +79,46 @@ class JobService:
         self._queue.stop()
         self._waiters.close()
 
-    async def reading(self, read: Callable[..., T], *args: Any) -> T:
-        return await to_thread.run_sync(read, *args, limiter=self._readers)
+    def close(self) -> None:
+        self.readers.stop()
+        self.store.database.close()
 
     async def submit(self, submission: Submission) -> Record:
-        job = await self.reading(accept, submission, self.store, self._queue, self._shortcut)
+        job = await self._acceptor.accept(submission)
         bind_contextvars(job_id=job.id)
         return job
 
     async def rerun(self, owner: str, job_id: str, given: Mapping[str, Any], key: str | None, wait: float) -> Record:
-        parent = await self.wait(owner, job_id, 0)
+        parent = await self.get(owner, job_id)
         options = msgspec.json.decode(parent.given) | given
-        async with self.intake.turn(needed=not parent.inline):
-            uploads = await self.reading(self.uploads, parent)
-            return await self.submit(Submission(owner, parent.kind, uploads, options, key, parent.id, wait))
+        async with self.intake.spool(owner) as spool, nullcontext() if parent.inline else self.intake.large.turn(owner):
+            await self.input_threads.run(owner, self._copy_input, parent, spool)
+            return await self.submit(Submission(owner, parent.kind, spool, options, key, parent.id, wait))
 
-    async def wait(self, owner: str, job_id: str, seconds: float) -> Record:
-        job = await self._waiters.ended(job_id, seconds, lambda: self.get(owner, job_id))
+    async def ended(self, job: Record, seconds: float, receive: Receive) -> Record:
+        """The job once it has ended, or as it stands after `seconds` or when the request's sender has gone."""
+        return await self._waiters.ended(job, seconds, partial(self.get, job.owner, job.id), receive)
+
+    async def get(self, owner: str, job_id: str) -> Record:
+        job = await self.threads.run(owner, self._get, owner, job_id)
         bind_contextvars(job_id=job.id)
         return job
 
-    async def wait_for_new(self, job: Record, seconds: float) -> Record:
-        return await self._waiters.ended(job.id, seconds, lambda: self.get(job.owner, job.id), job)
-
-    def get(self, owner: str, job_id: str) -> Record:
+    def _get(self, owner: str, job_id: str) -> Record:
         job = self.store.get(owner, job_id) if re.fullmatch(_ID, job_id) else None
         if job is None:
             raise RequestError(404, "job_not_found", "There is no such job. GET /v1/jobs lists yours.")
         return job
 
-    def succeeded(self, owner: str, job_id: str) -> Record:
-        job = self.get(owner, job_id)
+    async def succeeded(self, owner: str, job_id: str) -> Record:
+        job = await self.get(owner, job_id)
         if job.status != "succeeded":
             advice = "" if job.status in ENDED else f" GET /v1/jobs/{job.id}?wait=30 waits for it."
             reason = f" {msgspec.json.decode(job.error)['detail']}" if job.error else advice
             raise RequestError(409, "no_result", f"The job has no result: its status is {job.status}.{reason}")
         return job
 
+    @_in_thread
     def page(
         self,
         owner: str,
@@ -112,33 +128,61 @@ class JobService:
         tags: Sequence[str] = (),
     ) -> bytes:
         """The JSON of a `JobPage`."""
-        found = self.store.newest(owner, limit + 1, _position(cursor) if cursor else None, statuses, tags)
-        following = f"{found[limit - 1].created_at!r}-{found[limit - 1].id}" if found[limit:] else None
-        return msgspec.json.encode({"jobs": [document(job) for job in found[:limit]], "next_cursor": following})
+        found, more = self.store.newest(owner, limit, _position(cursor) if cursor else None, statuses, tags)
+        following = more and f"{more.created_at!r}-{more.id}"
+        return msgspec.json.encode({"jobs": [document(job) for job in found], "next_cursor": following})
 
-    def uploads(self, job: Record) -> list[Upload]:
+    def verified_input(self, job: Record) -> inputs.Source:
+        """The job's input, open at its start. This blocks."""
+        with self._input_of(job), ExitStack() as opened:
+            source = opened.enter_context(closing(self.store.open(job)))
+            for entry in inputs.entries(job.inputs):
+                inputs.verify(entry, inputs.chunks(source, entry))
+            source.seek(0)
+            opened.pop_all()
+            return source
+
+    def _copy_input(self, job: Record, spool: Spool) -> None:
+        with self._input_of(job), closing(self.store.open(job)) as source:
+            for entry in inputs.entries(job.inputs):
+                spool.begin(entry.name, entry.part, entry.model)
+                for chunk in inputs.chunks(source, entry):
+                    spool.write(chunk)
+            if inputs.entries(spool.manifest()) != inputs.entries(job.inputs):
+                raise inputs.LostError
+
+    @contextmanager
+    def _input_of(self, job: Record) -> Iterator[None]:
+        """Says why an input is gone. It may have been purged or deleted since the job was looked up."""
+        purged = RequestError(410, "input_purged", "The job's input was purged. Submit the files again.")
         if job.input_purged:
-            raise RequestError(410, "input_purged", "The job's input was purged. Submit the files again.")
+            raise purged
         try:
-            return self.store.uploads(job)
-        except FoldwiseError as error:
+            with outages():
+                yield
+        except (inputs.LostError, UnavailableError) as error:
+            if self._get(job.owner, job.id).input_purged:
+                raise purged from None
             raise RequestError(410, error.code, error.detail) if error.code == "input_lost" else error from None
 
+    @_in_thread
     def cancel(self, owner: str, job_id: str) -> Record:
-        if lifecycle.cancel(self.store, self.get(owner, job_id).id):
+        if lifecycle.cancel(self.store, self._get(owner, job_id).id):
             self._queue.announce(job_id)
-        job = self.get(owner, job_id)
+        job = self._get(owner, job_id)
         if job.status != "cancelled":
             raise RequestError(409, "job_ended", f"The job has already {job.status}. DELETE removes it.")
         return job
 
+    @_in_thread
     def purge(self, owner: str, job_id: str) -> None:
-        if self.get(owner, job_id).status not in ENDED:
+        if self._get(owner, job_id).status not in ENDED:
             raise RequestError(409, "job_not_ended", "The job still needs its input. Wait, or cancel it first.")
         self.store.purge(job_id)
 
+    @_in_thread
     def delete(self, owner: str, job_id: str) -> None:
-        self.store.delete(self.get(owner, job_id).id)
+        self.store.delete(self._get(owner, job_id).id)
         self._queue.announce(job_id)
 
 

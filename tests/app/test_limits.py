@@ -15,6 +15,7 @@ from tests.processes import Server, until
 MIB = 2**20
 FULL = npy(losses(50_000, 4))
 LIMITS = {"max_body_bytes": 4 * MIB, "max_cells": 200_000, "max_models": 20, "max_draws": 50_000, "max_work": 1e7}
+LIMITS |= {"max_result_bytes": 100_000}
 
 
 @pytest.fixture(scope="module")
@@ -54,6 +55,8 @@ def nested(depth):
         ("max_models", {"files": [("file", (f"{n}.csv", b"loss\n1\n")) for n in range(30)]}),
         ("max_draws", {"content": SMALL, "params": {"draws": 50_001}}),
         ("max_work", {"content": npy(losses(10, 20)), "params": {"draws": 50_000}}),
+        ("max_name_length", {"json": {"losses": losses().tolist(), "segments": ["x" * 1001, "y"] * 30}}),
+        ("max_result_bytes", {"json": {"losses": losses(200).tolist(), "segments": list(range(20)) * 10}}),
         ("max_nesting", {"content": nested(40)}),
         ("max_nesting", {"content": nested(100_000)}),
     ],

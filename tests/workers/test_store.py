@@ -1,39 +1,60 @@
 """The life of a job, step by step, on both databases."""
 
+import asyncio
 import json
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from types import SimpleNamespace
 
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from structlog.testing import capture_logs
 
-from foldwise_app.accepting import Submission, accept
-from foldwise_app.shortcut import Shortcut
+from foldwise_app.accepting import Acceptor, Submission
+from foldwise_app.shares import Threads
+from foldwise_app.spool import Spool
 from foldwise_core import tasks
 from foldwise_core.uploads import Upload
-from foldwise_workers import lifecycle
+from foldwise_workers import inputs, lifecycle
 from foldwise_workers.embedded import EmbeddedQueue
 from foldwise_workers.errors import BusyError, UnavailableError
-from foldwise_workers.runner import Runner, Slot
+from foldwise_workers.outcomes import failure
+from foldwise_workers.pool import Slot
+from foldwise_workers.runner import Runner
 from foldwise_workers.schema import jobs, metadata, totals, trash
+from foldwise_workers.settings import Settings
+from foldwise_workers.store import Store
 from foldwise_workers.sweeper import Sweeper
-from tests.jobs import LARGE, SMALL, losses, npy
+from tests.jobs import KEYS, LARGE, SMALL, losses, npy
 from tests.processes import until
 
-FAILURE = lifecycle.failure("test", "Failed.")
+FAILURE = failure("test", "Failed.")
 
 
 def idle_queue(store):
     return EmbeddedQueue(store, on_end=print)
 
 
-def add(store, content=SMALL, wait=0, **given):
-    submission = Submission("ann", "comparison", [Upload("", content)], given, wait=wait)
-    return accept(submission, store, idle_queue(store), Shortcut(store.settings)).id
+def spooled(store, content):
+    spool = Spool(store.storage)
+    spool.begin("")
+    spool.write(content)
+    return closing(spool)
+
+
+def add(store, content=SMALL, wait=0, owner="ann", **given):
+    """Accept a job, reading it in this process."""
+
+    async def call(_owner, work, *args, spool):
+        return [*work(store.settings, inputs.uploads(spool.file, spool.entries), *args)][-1]
+
+    acceptor = Acceptor(store, idle_queue(store), SimpleNamespace(call=call), Threads(2))
+    with spooled(store, content) as spool:
+        return asyncio.run(acceptor.accept(Submission(owner, "comparison", spool, given, wait=wait))).id
 
 
 def change(store, statement):
@@ -42,7 +63,7 @@ def change(store, statement):
 
 
 def run(store, job_id):
-    assert Runner(Slot(store.settings, "worker", ("small",), 0, [0])).run_job(job_id)
+    assert Runner(Slot(store.settings, "worker", ("small",), 0, [0])).run_job("small") == job_id
     return store.get("ann", job_id)
 
 
@@ -98,23 +119,63 @@ def test_the_sweeper_offers_lost_jobs_and_deletes_only_with_a_retention_period(s
     change(store, jobs.update().where(jobs.c.id == old).values(finished_at=1))
     sweeper = Sweeper(store, queue := idle_queue(store))
     sweeper.start()
-    until(lambda: queue.waiting() == {waiting} and len(files(store)) == 4)
+    until(lambda: queue.offers() == {"small": 1})
     assert store.get("ann", old)
     store.settings.retention_days = 1
-    until(lambda: files(store) == {f"{recent}.input", f"{waiting}.input", f"{waiting}.task"})
+    until(lambda: files(store) == {f"{recent}.input", f"{waiting}.input"})
     sweeper.stop()
     assert [bool(store.get("ann", job_id)) for job_id in (old, recent, waiting)] == [False, True, True]
 
 
-def test_the_sweeper_puts_an_interrupted_job_before_those_that_wait(store):
-    waiting, interrupted = add(store), add(store)
-    lifecycle.claim(store, interrupted, "dead")
+def test_an_interrupted_job_goes_before_its_owners_others(store):
+    interrupted, waiting = add(store), add(store)
+    lifecycle.claim_next(store, "small", "dead")
     lifecycle.recover(store, "dead")
-    change(store, jobs.update().values(created_at=0))
-    (queue := idle_queue(store)).publish(waiting, "small")
-    Sweeper(store, queue)._recover()
-    slot = Slot(store.settings, "worker", ("small",), 0, [0])
-    assert [queue._take(slot), queue._take(slot)] == [interrupted, waiting]
+    assert [lifecycle.claim_next(store, "small", worker).id for worker in "ab"] == [interrupted, waiting]
+
+
+def test_owners_take_turns_however_many_jobs_each_has_queued(store):
+    ids = {add(store, owner=owner): owner for owner in ["ann"] * 4 + ["bob"] * 2 + ["cat"]}
+    order = []
+    while job := lifecycle.claim_next(store, "small", "worker"):
+        lifecycle.finish(store, job.id, "worker", FAILURE)
+        order.append(ids[job.id])
+    assert set(order[:3]) == {"ann", "bob", "cat"} and set(order[3:5]) == {"ann", "bob"} and len(order) == 7
+
+
+def test_a_free_worker_goes_to_the_owner_who_holds_the_fewest(store):
+    ids = {add(store, owner=owner): owner for owner in ["ann"] * 4 + ["bob"] * 3}
+    for job_id in [*ids][:2] + [*ids][4:5]:  # Bob's is the latest lease.
+        lifecycle.claim(store, job_id, job_id)
+    assert ids[lifecycle.claim_next(store, "small", "free").id] == "bob"
+
+
+def test_workers_that_look_at_once_each_get_a_job(store):
+    ids, together = {add(store) for _ in range(8)}, threading.Barrier(8)
+
+    def claim(worker):
+        together.wait()
+        return lifecycle.claim_next(store, "small", worker).id
+
+    with ThreadPoolExecutor(8) as pool:
+        assert set(pool.map(claim, "abcdefgh")) == ids
+
+
+def test_an_owner_who_floods_the_queue_leaves_half_of_it_to_the_others(store):
+    store.settings.max_queue, store.settings.api_keys = 4, Settings(api_keys=KEYS).api_keys
+    for owner, places in [("ann", 2), ("bob", 1), ("cat", 1)]:
+        for _ in range(places):
+            add(store, owner=owner)
+        with pytest.raises(BusyError):
+            add(store, owner=owner)
+
+
+def test_long_options_make_a_page_shorter_and_no_job_is_skipped(store):
+    ids = [add(store) for _ in range(5)][::-1]
+    change(store, jobs.update().values(options=bytes(3 * 2**20)))
+    first, place = store.newest("ann", 5, None, (), ())
+    second, _ = store.newest("ann", 5, (place.created_at, place.id), (), ())
+    assert [[job.id for job in page] for page in (first, second)] == [ids[:2], ids[2:4]]
 
 
 def test_a_lease_that_ran_out_while_the_database_was_down_can_be_renewed(store, monkeypatch):
@@ -157,23 +218,31 @@ def test_a_removed_input_is_in_no_file_and_no_other_user_can_read_the_database(s
     assert {file.stat().st_mode & 0o077 for file in store.settings.data_dir.iterdir()} == {0}
 
 
-def test_a_small_npy_is_stored_once_and_not_read_again(store, monkeypatch):
-    job_id = add(store, body := npy(losses(500, 10)))
-    assert len(lifecycle.claim(store, job_id, "first").task) < len(body) / 10
-    lifecycle.hand_back(store, "first")
-    monkeypatch.delattr(tasks, "prepare")
-    assert run(store, job_id).status == "succeeded"
+def test_a_reserved_input_stays_while_its_process_lives_and_goes_within_a_minute_after(store):
+    def let_pass(seconds):
+        change(store, trash.update().values(due=trash.c.due - seconds))
+        store.empty_trash()
+
+    (store.settings.data_dir / "inputs" / "from-another-database.input").touch()
+    with spooled(store, LARGE) as spool, closing((crashed := Store(store.settings)).database):
+        store.reserve("living", "ann", spool.file)
+        crashed.reserve("crashed", "ann", spool.file)
+    assert len(files(store)) == 3
+    for _ in range(12):
+        let_pass(5)
+        store.renew_reservations()
+    assert files(store) == {"from-another-database.input", "living.input"}
 
 
-def test_only_files_that_a_crashed_submission_reserved_are_cleared_away(store):
-    store.reserve("crashed")
-    for name in ("crashed.input", "from-another-database.input"):
-        store.storage.put(name, [b"x"])
-    store.empty_trash()
-    assert len(files(store)) == 2
-    change(store, trash.update().values(due=0))
-    store.empty_trash()
-    assert files(store) == {"from-another-database.input"}
+def test_a_job_is_refused_if_a_sweeper_may_have_taken_its_input(store, monkeypatch):
+    def add_late(*arguments, add=store.add):
+        change(store, trash.update().values(due=trash.c.due - 15))
+        return add(*arguments)
+
+    monkeypatch.setattr(store, "add", add_late)
+    with pytest.raises(UnavailableError):
+        add(store, LARGE)
+    assert not store.database.rows(jobs.select()) and not files(store)
 
 
 def test_a_commit_whose_answer_was_lost_keeps_its_input(store, monkeypatch):
@@ -184,18 +253,7 @@ def test_a_commit_whose_answer_was_lost_keeps_its_input(store, monkeypatch):
     monkeypatch.setattr(store, "add", add_and_lose_the_answer)
     with pytest.raises(UnavailableError):
         add(store, LARGE)
-    assert run(store, lifecycle.queued(store, 0)[0].id).status == "succeeded"
-
-
-@pytest.mark.parametrize("kept", [0, 20, 0.99])
-def test_the_worker_reads_the_uploads_only_if_the_handed_over_task_is_damaged(store, monkeypatch, kept):
-    body = json.dumps({"losses": [[row % 7, row % 5] for row in range(50_000)], "alpha": 0.2}).encode()
-    whole, damaged = add(store, body), add(store, body)
-    packed = bytes(store.storage.get(f"{damaged}.task"))
-    store.storage.put(f"{damaged}.task", [packed[: int(kept * len(packed)) if kept < 1 else kept]])
-    reread = run(store, damaged)
-    monkeypatch.delattr(tasks, "prepare")
-    assert reread.result == run(store, whole).result is not None
+    assert run(store, store.database.rows(jobs.select())[0].id).status == "succeeded"
 
 
 def test_a_lost_input_fails_the_job_with_a_reason(store):
@@ -222,8 +280,8 @@ def test_a_quick_job_that_is_waited_for_is_stored_as_a_worker_would_leave_it(sto
     differing = {name for name, value in quick._mapping.items() if value != worked._mapping[name]}
     assert differing == {"id", "worker", "leased_until", "created_at", "started_at", "finished_at", "callback_due"}
     assert max(quick.created_at, quick.started_at, quick.callback_due) < quick.finished_at < worked.created_at
-    assert store.uploads(quick) == [Upload("", content)] and f"{quick.id}.task" not in files(store)
-    assert [job.id for job in store.newest("ann", 5, None, ["succeeded"], ["a=b"])] == [worked.id, quick.id]
+    assert store.uploads(quick) == [Upload("", content)]
+    assert [job.id for job in store.newest("ann", 5, None, ["succeeded"], ["a=b"])[0]] == [worked.id, quick.id]
     assert sum(row.jobs for row in store.database.rows(totals.select())) == 2
     assert not lifecycle.claim(store, quick.id, "worker") and not lifecycle.cancel(store, quick.id)
 
@@ -234,11 +292,14 @@ def endless(_task, progress):
         progress(0.5)
 
 
-@pytest.mark.parametrize("trouble", [endless, lambda *_: 1 / 0], ids=["slow", "crash"])
-def test_a_job_that_the_api_cannot_finish_goes_to_a_worker_with_no_attempt_counted(store, monkeypatch, trouble):
-    with monkeypatch.context() as in_the_api:
-        in_the_api.setattr(tasks, "run", trouble)
+@pytest.mark.parametrize(("trouble", "logged"), [(endless, False), (lambda *_: 1 / 0, True)], ids=["slow", "crash"])
+def test_a_job_that_a_reader_cannot_finish_goes_to_a_worker_with_no_attempt_counted(
+    store, monkeypatch, trouble, logged
+):
+    with monkeypatch.context() as in_the_reader, capture_logs() as lines:
+        in_the_reader.setattr(tasks, "run", trouble)
         job_id = add(store, LARGE, wait=0.05)
+    assert any((line["event"], line.get("job_id")) == ("job_crashed", job_id) for line in lines) == logged
     job = run(store, job_id)
     assert (job.status, job.attempts) == ("succeeded", 1)
 
@@ -253,21 +314,18 @@ def test_a_job_that_the_api_cannot_finish_goes_to_a_worker_with_no_attempt_count
     ],
     ids=["wide", "segments", "switched off", "short wait"],
 )
-def test_the_api_does_not_start_a_job_that_would_take_too_long(store, monkeypatch, content, allowed, wait):
+def test_a_reader_does_not_start_a_job_that_would_take_too_long(store, monkeypatch, content, allowed, wait):
     store.settings.shortcut_seconds = allowed
     monkeypatch.setattr(tasks, "run", lambda *_: pytest.fail("It was started."))
     assert store.get("ann", add(store, content, wait, draws=100)).status == "queued"
 
 
-def test_the_api_computes_one_job_at_a_time(store, monkeypatch):
-    def run_with_another(task, _progress, run=tasks.run):
-        assert not shortcut.outcome(task, 60)
-        return run(task)
+def test_the_draws_that_segments_take_make_a_job_large(store):
+    def lane(**options):
+        body = json.dumps({"losses": losses(3000, 5).tolist(), "segments": list(range(20)) * 150, **options})
+        return store.get("ann", add(store, body.encode())).lane
 
-    store.settings.shortcut_seconds = 60
-    shortcut = Shortcut(store.settings)
-    monkeypatch.setattr(tasks, "run", run_with_another)
-    assert shortcut.outcome(tasks.prepare("comparison", [Upload("", SMALL)], {}), 60)
+    assert [lane(), lane(alpha=0.001)] == ["small", "large"]
 
 
 def test_a_full_queue_refuses_a_quick_job_too(store):

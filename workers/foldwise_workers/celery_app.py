@@ -1,13 +1,13 @@
-"""The scaled mode: ids travel through Celery on Redis, to `foldwise worker` on any machine."""
+"""The scaled mode: offers travel through Celery on Redis, to `foldwise worker` on any machine."""
 
 import signal
 import socket
 import threading
+from collections.abc import Mapping
 from contextlib import suppress
 from multiprocessing.connection import Connection
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
-import msgspec
 import redis
 from celery import Celery
 from celery.worker import state
@@ -16,9 +16,8 @@ from kombu.exceptions import OperationalError
 from foldwise_core.errors import FoldwiseError
 from foldwise_workers import logs
 from foldwise_workers.logs import log
-from foldwise_workers.pool import Pool
+from foldwise_workers.pool import Pool, Slot
 from foldwise_workers.queues import OnEnd
-from foldwise_workers.runner import Runner, Slot
 from foldwise_workers.schema import Lane
 from foldwise_workers.settings import Settings
 from foldwise_workers.store import Store
@@ -33,8 +32,6 @@ _SOCKETS: dict[str, Any] = {
     "socket_keepalive": True,
     "socket_keepalive_options": {getattr(socket, name): _PROBES[name] for name in _PROBES if hasattr(socket, name)},
 }
-_PRIORITIES = {"priority_steps": [0, 1], "sep": ":"}
-"""Each queue is then two lists in Redis: `NAME`, and `NAME:1`, which is served when that is empty."""
 
 
 def _queue_name(lane: Lane) -> str:
@@ -47,7 +44,7 @@ def _celery(settings: Settings, **transport: float) -> Celery:
     app.conf.update(
         broker_read_url=settings.broker_url,  # Unlike broker_url, these two outrank CELERY_BROKER_URL.
         broker_write_url=settings.broker_url,
-        broker_transport_options={**_SOCKETS, **_PRIORITIES, **transport},
+        broker_transport_options={**_SOCKETS, "priority_steps": [0], **transport},
         broker_connection_max_retries=None,
         broker_channel_error_retry=True,
         task_publish_retry=False,
@@ -83,25 +80,19 @@ class CeleryQueue:
     def stop(self) -> None:
         self._stopping.set()
 
-    def publish(self, job_id: str, lane: Lane, first: bool = False) -> bool:
+    def offer(self, lane: Lane) -> bool:
         try:
-            self._app.send_task(
-                _TASK, [job_id], task_id=job_id, queue=_queue_name(lane), priority=0 if first else 1, ignore_result=True
-            )
-        except (OperationalError, redis.RedisError):
-            log.warning("broker_unavailable", job_id=job_id)
+            self._app.send_task(_TASK, [lane], queue=_queue_name(lane), ignore_result=True)
+        except (OperationalError, redis.RedisError) as error:
+            log.warning("broker_unavailable", reason=str(error))
             return False
         return True
 
-    def waiting(self) -> set[str]:
+    def offers(self) -> Mapping[Lane, int]:
         try:
-            with self._redis.pipeline(transaction=False) as reads:
-                for lane in get_args(Lane):
-                    reads.lrange(_queue_name(lane), 0, -1)
-                    reads.lrange(f"{_queue_name(lane)}:1", 0, -1)
-                return {msgspec.json.decode(each)["headers"]["id"] for lane in reads.execute() for each in lane}
+            return {lane: cast(int, self._redis.llen(_queue_name(lane))) for lane in get_args(Lane)}
         except redis.RedisError:
-            return set()
+            return {}
 
     def announce(self, job_id: str) -> None:
         _announce(self._redis, job_id)
@@ -142,11 +133,13 @@ def _consume(slot: Slot, _pipe: Connection) -> None:
 
     Celery's own pool forks, and cannot keep one of its processes for one queue.
     """
+    from foldwise_workers.runner import Runner  # The API, which imports this module too, never loads the engine.
+
     runner, client, app = Runner(slot), _redis(slot.settings), _celery(slot.settings)
 
-    def run_job(job_id: str) -> None:
-        # Celery takes one more message after it is told to stop. The sweeper offers that job again.
-        if state.should_stop is None and runner.run_job(job_id):
+    def run_job(lane: Lane) -> None:
+        # Celery takes one more message after it is told to stop. The sweeper makes that offer again.
+        if state.should_stop is None and (job_id := runner.run_job(lane)):
             _announce(client, job_id)
 
     app.task(run_job, name=_TASK)

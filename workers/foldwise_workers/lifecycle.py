@@ -1,24 +1,22 @@
 """How a job moves from queued to ended. Each move is one conditional UPDATE, so a late one changes nothing."""
 
 from collections.abc import Sequence
-from typing import Any
 
-import msgspec
-from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, delete, select, update
+from sqlalchemy import ColumnElement, Connection, Update, bindparam, case, func, select, update
 
-from foldwise_core.results import Result
 from foldwise_workers import endings
 from foldwise_workers.database import Record
 from foldwise_workers.logs import log
-from foldwise_workers.schema import UNFINISHED, Now, Unsynced, blobs, jobs
-from foldwise_workers.store import BLOBS, Store, key, throw_away
+from foldwise_workers.outcomes import Outcome, failure
+from foldwise_workers.schema import UNFINISHED, Lane, Now, Unsynced, jobs
+from foldwise_workers.store import Store
 
 MAX_ATTEMPTS = 3
 
 
 def _ending(*conditions: ColumnElement[bool]) -> Update:
     due = case((jobs.c.callback_url.is_not(None), Now()))
-    returned = jobs.c["id", "kind", "status", "inline", "started_at", "finished_at"]
+    returned = jobs.c["id", "kind", "status", "started_at", "finished_at"]
     return update(jobs).where(*conditions).values(finished_at=Now(), callback_due=due).returning(*returned)
 
 
@@ -26,33 +24,36 @@ _THIS = jobs.c.id == bindparam("job_id")
 _RUNNING = jobs.c.status == "running"
 _HELD = _THIS & _RUNNING & (jobs.c.worker == bindparam("holder"))
 _LEASE = Now() + bindparam("seconds")
-_INLINE_BLOBS = [
-    select(blobs.c.content).where(blobs.c.job_id == bindparam("job_id"), blobs.c.name == name).label(name)
-    for name in BLOBS
-]
 # A lease need not reach the disk: if a crash of the database undoes one, the job is queued and runs again.
 _CLAIM = (
     update(jobs)
     .where(_THIS, jobs.c.status == "queued")
     .values(status="running", attempts=jobs.c.attempts + 1, started_at=Now(), leased_until=_LEASE)
-    .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"], *_INLINE_BLOBS, Unsynced())
+    .returning(*jobs.c["id", "kind", "lane", "attempts", "inline", "inputs", "given"], Unsynced())
 )
 _RENEW = update(jobs).where(_HELD).values(leased_until=_LEASE).returning(jobs.c.id, Unsynced())
 _FINISH = _ending(_HELD)
-_DROP_TASK = delete(blobs).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "task")
+
+_IN_LANE = jobs.c.lane == bindparam("lane")
+_WAITING = (jobs.c.status == "queued") & _IN_LANE
+_OWNERS = select(jobs.c.owner).where(_WAITING).distinct().subquery()
+_THEIRS = _IN_LANE & (jobs.c.owner == _OWNERS.c.owner)
+_WORKERS_HELD = select(func.count()).where(_THEIRS, _RUNNING).scalar_subquery()
+_LAST_SERVED = select(func.max(jobs.c.leased_until)).where(_THEIRS).scalar_subquery()
+_OLDEST = select(jobs.c.id).where(_THEIRS, _WAITING).order_by(jobs.c.created_at).limit(1).scalar_subquery()
+_NEXT = select(_OLDEST.label("id")).select_from(_OWNERS).order_by(_WORKERS_HELD, _LAST_SERVED.nulls_first()).limit(1)
 
 
-def success(result: Result) -> dict[str, Any]:
-    document, summary = result.model_dump_json().encode(), msgspec.json.encode(result.summary)
-    return {"status": "succeeded", "progress": 1.0, "summary": summary, "result": document}
-
-
-def failure(code: str, detail: str) -> dict[str, Any]:
-    return {"status": "failed", "error": msgspec.json.encode({"code": code, "detail": detail})}
+def claim_next(store: Store, lane: Lane, worker: str) -> Record | None:
+    """Claim the oldest job of the owner who holds the fewest workers, and among equals had one longest ago."""
+    while found := store.database.rows(_NEXT, lane=lane):
+        if job := claim(store, found[0].id, worker):
+            return job
+    return None
 
 
 def claim(store: Store, job_id: str, worker: str) -> Record | None:
-    """Take a lease on the job, unless it is no longer queued. Its blobs come with it if they are inline."""
+    """Take a lease on the job, unless it is no longer queued."""
     claimed = store.database.changed(_CLAIM, job_id=job_id, worker=worker, seconds=store.settings.lease_seconds)
     return next(iter(claimed), None)
 
@@ -63,7 +64,7 @@ def renew(store: Store, job_id: str, worker: str, progress: float) -> bool:
     return bool(store.database.changed(_RENEW, job_id=job_id, holder=worker, seconds=seconds, progress=progress))
 
 
-def finish(store: Store, job_id: str, worker: str, outcome: dict[str, Any]) -> bool:
+def finish(store: Store, job_id: str, worker: str, outcome: Outcome) -> bool:
     with store.database.write() as connection:
         ended = _end(connection, _FINISH, {"job_id": job_id, "holder": worker, **outcome})
     return _logged(ended)
@@ -99,10 +100,11 @@ def recover(store: Store, dead_worker: str | None = None) -> None:
     _logged(ended)
 
 
-def queued(store: Store, for_seconds: float) -> Sequence[Record]:
-    """The id, lane and attempts of each queued job that is at least this old, the oldest first."""
-    query = select(jobs.c.id, jobs.c.lane, jobs.c.attempts).where(jobs.c.status == "queued")
-    return store.database.rows(query.where(jobs.c.created_at <= Now() - for_seconds).order_by(jobs.c.created_at))
+def queued(store: Store, for_seconds: float) -> dict[Lane, int]:
+    """How many jobs in each lane are queued, and at least this old."""
+    old = (jobs.c.status == "queued") & (jobs.c.created_at <= Now() - for_seconds)
+    query = select(jobs.c.lane, func.count().label("jobs")).where(old).group_by(jobs.c.lane)
+    return {row.lane: row.jobs for row in store.database.rows(query)}
 
 
 def _requeue(which: ColumnElement[bool]) -> Update:
@@ -110,13 +112,9 @@ def _requeue(which: ColumnElement[bool]) -> Update:
     return update(jobs).where(_RUNNING, which).values(fresh).returning(jobs.c.id)
 
 
-def _end(connection: Connection, ending: Update, values: dict[str, Any]) -> Sequence[Record]:
+def _end(connection: Connection, ending: Update, values: Outcome) -> Sequence[Record]:
     ended = connection.execute(ending, values).all()
     for job in ended:
-        if job.inline:
-            connection.execute(_DROP_TASK, {"id": job.id})
-        else:
-            throw_away(connection, [key(job.id, "task")])
         endings.count(connection, job)
     return ended
 

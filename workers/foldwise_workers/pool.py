@@ -1,33 +1,39 @@
-"""Worker processes that are started again when they die, and never outlive their parent.
+"""Worker processes that are started again when they die."""
 
-They are spawned, not forked: Polars' threads do not survive a fork.
-"""
-
-import multiprocessing
-import os
-import signal
 import threading
 import time
 from collections.abc import Callable, MutableSequence
 from contextlib import suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from secrets import token_hex
 from typing import cast
 
-from foldwise_workers import lifecycle, logs
+from foldwise_workers import children, lifecycle
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
-from foldwise_workers.runner import Slot
 from foldwise_workers.schema import Lane
+from foldwise_workers.settings import Settings
 from foldwise_workers.store import Store
+
+
+@dataclass(frozen=True)
+class Slot:
+    """One worker process's place among those of its machine."""
+
+    settings: Settings
+    worker: str
+    lanes: tuple[Lane, ...]
+    index: int
+    busy: MutableSequence[int]
+    """Shared between the processes: the weight of the job that each slot is computing, or 0."""
+
 
 Main = Callable[[Slot, Connection], None]
 """What a worker process does until SIGTERM, given its end of a pipe."""
 Attend = Callable[[Slot, Connection], None]
 """What the parent does with the other end, until the worker closes it."""
-
-_SPAWN = multiprocessing.get_context("spawn")
 
 
 class Pool:
@@ -35,7 +41,7 @@ class Pool:
 
     def __init__(self, store: Store, size: int, main: Main, attend: Attend | None = None) -> None:
         self._store, self._main, self._attend = store, main, attend
-        self._busy = cast(MutableSequence[int], _SPAWN.RawArray("b", size + 1))
+        self._busy = cast(MutableSequence[int], children.SPAWN.RawArray("b", size + 1))
         self._processes: dict[int, BaseProcess] = {}
         self._starting = threading.Lock()
         self._stopping = threading.Event()
@@ -72,18 +78,16 @@ class Pool:
 
     def _outlive(self, slot: Slot) -> None:
         """Start a worker, wait until it is gone, and see to the job that it left."""
-        ours, theirs = _SPAWN.Pipe()
-        process = _SPAWN.Process(target=_work, args=(self._main, slot, theirs), daemon=True)
-        with ours:
-            with self._starting, theirs:
-                if self._stopping.is_set():
-                    return
-                process.start()
-                self._processes[slot.index] = process
+        with self._starting:
+            if self._stopping.is_set():
+                return
+            process, pipe = children.start(slot.settings.log_level, self._main, slot)
+            self._processes[slot.index] = process
+        with pipe:
             log.info("worker_started", pid=process.pid, lanes=slot.lanes)
             if self._attend:
                 with suppress(EOFError, OSError):
-                    self._attend(slot, ours)
+                    self._attend(slot, pipe)
             process.join()
         self._busy[slot.index] = 0
         if self._stopping.is_set():
@@ -91,17 +95,3 @@ class Pool:
         else:
             log.warning("worker_died", pid=process.pid, exit_code=process.exitcode)
             lifecycle.recover(self._store, slot.worker)
-
-
-def _work(main: Main, slot: Slot, pipe: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group; the parent decides.
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    logs.configure(slot.settings.log_level)
-    main(slot, pipe)
-
-
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)

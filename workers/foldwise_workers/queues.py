@@ -1,6 +1,10 @@
-"""What the API needs of a queue. It may lose or repeat an id: the sweeper and the claim put that right."""
+"""What the API needs of a queue.
 
-from collections.abc import Callable
+A queue holds offers, each of which tells a worker only to look for a job in a lane. Which job comes next is up to the
+database. An offer may be lost or repeated: the sweeper and the claim put that right.
+"""
+
+from collections.abc import Callable, Mapping
 from typing import Protocol
 
 from foldwise_workers.schema import Lane
@@ -14,11 +18,11 @@ class Queue(Protocol):
 
     def stop(self) -> None: ...
 
-    def publish(self, job_id: str, lane: Lane, first: bool = False) -> bool:
-        """Offer the job to the workers, ahead of the rest if `first`. False if the queue is down."""
+    def offer(self, lane: Lane) -> bool:
+        """Have a worker take the lane's next job. False if the queue is down."""
 
-    def waiting(self) -> set[str]:
-        """The ids that are on offer."""
+    def offers(self) -> Mapping[Lane, int]:
+        """How many offers wait in each lane."""
 
     def announce(self, job_id: str) -> None:
         """Tell every API process that the job has ended."""

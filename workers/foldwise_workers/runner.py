@@ -4,41 +4,29 @@ import gc
 import os
 import threading
 import time
-from collections.abc import Iterator, MutableSequence
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any
 
 import msgspec
 
 from foldwise_core import engine, tasks
-from foldwise_core.errors import FoldwiseError
 from foldwise_core.evidence import Progress
-from foldwise_workers import handover, lifecycle
+from foldwise_core.results import Result
+from foldwise_workers import lifecycle
 from foldwise_workers.database import Record
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
+from foldwise_workers.outcomes import Outcome, outcome
+from foldwise_workers.pool import Slot
 from foldwise_workers.schema import Lane
-from foldwise_workers.settings import Settings
-from foldwise_workers.store import Blob, Store, key
+from foldwise_workers.store import Store
 
 _BEAT = 0.4
 """Seconds between renewals of the lease, which also store the progress and notice a cancel."""
 _GRACE = 1.2
 """Seconds that a job which is no longer wanted gets to stop, before its process does."""
 _WEIGHT = {"small": 1, "large": 2}
-
-
-@dataclass(frozen=True)
-class Slot:
-    """One worker process's place among those of its machine."""
-
-    settings: Settings
-    worker: str
-    lanes: tuple[Lane, ...]
-    index: int
-    busy: MutableSequence[int]
-    """Shared between the processes: the `_WEIGHT` of the job that each slot is computing, or 0."""
 
 
 class _Unwanted(BaseException):
@@ -57,55 +45,34 @@ class Runner:
         self._slot = slot
         self._store = Store(slot.settings)
         self._run: _Run | None = None
-        threading.Thread(target=engine.warm_up).start()
         gc.freeze()  # No job need pay for collections that walk the imported libraries.
         threading.Thread(target=self._keep_leases, daemon=True).start()
 
-    def run_job(self, job_id: str) -> bool:
-        """Run the job if it is still queued, and say whether this call ended it."""
+    def run_job(self, lane: Lane) -> str | None:
+        """Run the lane's next job, if it has one. Gives the job's id if this call ended it."""
         try:
-            job = lifecycle.claim(self._store, job_id, self._slot.worker)
+            job = lifecycle.claim_next(self._store, lane, self._slot.worker)
         except UnavailableError:
-            return False  # The sweeper will offer it again.
+            return None  # The sweeper will offer it again.
         if job is None:
-            return False
-        self._run = run = _Run(job_id)
+            return None
+        self._run = run = _Run(job.id)
         try:
-            return self._finish(job_id, self._outcome(job, run))
+            return job.id if self._finish(job.id, outcome(job.id, lambda: self._result(job, run))) else None
         except _Unwanted:
-            return False
+            return None
         except UnavailableError:
             with suppress(UnavailableError):
                 lifecycle.hand_back(self._store, self._slot.worker)
-            return False
+            return None
         finally:
             self._run = None
 
-    def _outcome(self, job: Record, run: _Run) -> dict[str, Any]:
-        try:
-            task = self._task(job)
-            with self._computing(run, _WEIGHT[job.lane]) as progress:
-                return lifecycle.success(tasks.run(task, progress))
-        except UnavailableError:
-            raise
-        except FoldwiseError as error:
-            return lifecycle.failure(error.code, error.detail)
-        except MemoryError:
-            detail = "The job ran out of memory. Send fewer rows or models, or give the workers more."
-            return lifecycle.failure("out_of_memory", detail)
-        except Exception:
-            log.exception("job_crashed", job_id=job.id)
-            detail = "The job met a fault in foldwise. The server's log has the place, under the job's id."
-            return lifecycle.failure("internal_error", detail)
-
-    def _task(self, job: Record) -> tasks.Task:
-        def blob(name: Blob) -> memoryview | None:
-            return memoryview(getattr(job, name) or b"") if job.inline else self._store.storage.get(key(job.id, name))
-
-        packed = blob("task")
-        task = handover.unpack(packed, lambda: blob("input")) if packed else None
+    def _result(self, job: Record, run: _Run) -> Result:
         # The limits were applied when the job was accepted.
-        return task or tasks.prepare(job.kind, self._store.uploads(job), msgspec.json.decode(job.given))
+        task = tasks.prepare(job.kind, self._store.uploads(job), msgspec.json.decode(job.given))
+        with self._computing(run, _WEIGHT[job.lane]) as progress:
+            return tasks.run(task, progress)
 
     @contextmanager
     def _computing(self, run: _Run, weight: int) -> Iterator[Progress]:
@@ -133,11 +100,11 @@ class Runner:
         finally:
             slot.busy[slot.index] = 0
 
-    def _finish(self, job_id: str, outcome: dict[str, Any]) -> bool:
+    def _finish(self, job_id: str, ending: Outcome) -> bool:
         """Keep the outcome through an outage of any length, rather than compute it again."""
         while True:
             try:
-                return lifecycle.finish(self._store, job_id, self._slot.worker, outcome)
+                return lifecycle.finish(self._store, job_id, self._slot.worker, ending)
             except UnavailableError:
                 time.sleep(1)
 

@@ -63,6 +63,8 @@ jobs = Table(
     Index("jobs_by_status", "status", "created_at"),
     Index("jobs_by_key", "owner", "idempotency_key", unique=True),
     Index("jobs_by_callback", "callback_due"),
+    Index("jobs_in_line", "status", "lane", "owner", "created_at"),
+    Index("jobs_by_lease", "owner", "lane", "leased_until"),
 )
 
 # Small inputs, so that one commit stores a small job whole.

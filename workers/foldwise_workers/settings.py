@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
+import psutil
 from platformdirs import user_data_path
 from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
@@ -57,7 +58,18 @@ class Settings(BaseSettings, Limits):
     drain_seconds: float = Field(20, ge=0)
     max_queue: int = Field(10_000, gt=0)
     max_uploads: int = Field(8, gt=0)
+    max_readers: int = Field(3, gt=0)
+    max_read_seconds: float = Field(60, gt=0, le=86_400)
+    max_read_memory: int = Field(default_factory=lambda: min(2**33, psutil.virtual_memory().total // 2), gt=0)
+    max_name_length: int = Field(1000, gt=0)
+    max_result_bytes: int = Field(2**26, gt=0, le=2**29)  # Both databases refuse a value of a gigabyte.
+    max_pause_seconds: float = Field(30, gt=0, le=86_400)
+    min_upload_rate: float = Field(10_000, gt=0)
     log_level: Annotated[Literal["info", "warning", "error"], BeforeValidator(str.lower)] = "info"
+
+    @property
+    def has_several_owners(self) -> bool:
+        return len({key.owner for key in self.api_keys if not key.read_only}) > 1
 
     @field_validator("data_dir")
     @classmethod

@@ -1,47 +1,56 @@
 """Adding, finding and removing jobs and their inputs."""
 
+from bisect import bisect
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
 from hashlib import sha256
-from typing import Any, Literal
+from io import BytesIO
+from itertools import accumulate
+from typing import IO, Any
 
 from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, null, select, text, tuple_, update
 
 from foldwise_core.uploads import Upload
 from foldwise_workers import endings, inputs
 from foldwise_workers.database import Database, Record
-from foldwise_workers.errors import BusyError
+from foldwise_workers.errors import BusyError, UnavailableError
 from foldwise_workers.schema import ENDED, UNFINISHED, Now, blobs, jobs, tags, trash
 from foldwise_workers.settings import Settings
-from foldwise_workers.storage import open_storage
+from foldwise_workers.sharing import has_room
+from foldwise_workers.storage import open_storage, outages
 
-Blob = Literal["input", "task"]
-BLOBS: tuple[Blob, ...] = ("input", "task")
-
-_ABANDONED_AFTER = 6 * 3600
-"""Seconds after which a stored object that no job has adopted is taken for the remains of a crash."""
+_RESERVED_FOR = 20
+"""Seconds for which a stored input with no job yet outlives the process that stored it."""
+_MARGIN = 10
+"""The least seconds that a reservation must have left when its job is added, so that the commit beats any sweeper."""
+_PAGE_BYTES = 2**23
 
 # The statements of every job's path are built once: building one takes longer than running it.
 _GET = select(jobs).where(jobs.c.id == bindparam("id"), jobs.c.owner == bindparam("owner"))
 _BY_KEY = select(jobs).where(jobs.c.owner == bindparam("owner"), jobs.c.idempotency_key == bindparam("key"))
-_INPUT = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"), blobs.c.name == "input")
-_OTHER = jobs.alias("other")
-_DEPTH = select(func.count()).where(_OTHER.c.status == "queued", _OTHER.c.id != bindparam("new")).label("depth")
-_RESERVE = insert(trash).values(due=Now() + _ABANDONED_AFTER)
-_ROOM = select(_DEPTH)
-_ADOPT = delete(trash).where(trash.c.key.in_([bindparam(name) for name in BLOBS]))
-_ADD_BLOBS = insert(blobs)
-_NEW = insert(jobs).values(callback_attempts=0, input_purged=False).returning(jobs, _DEPTH)
+_INPUT = select(blobs.c.content).where(blobs.c.job_id == bindparam("id"))
+_DEPTH = select(func.count(), func.count().filter(jobs.c.owner == bindparam("owner"))).where(jobs.c.status == "queued")
+_RESERVE = insert(trash).values(due=Now() + _RESERVED_FOR)
+_STILL_RESERVED = trash.c.due > Now() + _MARGIN
+_ADOPT = delete(trash).where(trash.c.key == bindparam("key"), _STILL_RESERVED)
+_ADD_INPUT = insert(blobs).values(name="input")
+_NEW = insert(jobs).values(callback_attempts=0, input_purged=False).returning(jobs)
 _ADD_QUEUED = _NEW.values(status="queued", progress=0, attempts=0, created_at=Now())
 _BEGAN = Now() - bindparam("seconds")
 _ADD_ENDED = _NEW.values(attempts=1, created_at=_BEGAN, started_at=_BEGAN, finished_at=Now())
+_NEWEST_FIRST = jobs.c.created_at.desc(), jobs.c.id.desc()
+_LISTED = select(*(each for each in jobs.c if each.name not in ("given", "result")), null().label("result")).order_by(
+    *_NEWEST_FIRST
+)
+_LISTED_BYTES = (func.length(jobs.c.options) + func.length(jobs.c.tags) + func.length(jobs.c.inputs)).label("bytes")
 
 
 def digest(words: str) -> str:
     return sha256(words.encode(errors="surrogatepass")).hexdigest()
 
 
-def key(job_id: str, name: Blob) -> str:
-    return f"{job_id}.{name}"
+def _key(job_id: str) -> str:
+    return f"{job_id}.input"
 
 
 class Store:
@@ -49,47 +58,59 @@ class Store:
         self.settings = settings
         self.database = Database(settings)
         self.storage = open_storage(settings)
+        self._reserved: set[str] = set()
 
-    def reserve(self, job_id: str) -> None:
-        """Note that a job's blobs are about to be stored, so that they go again unless `add` follows."""
+    def reserve(self, job_id: str, owner: str, scratch: IO[bytes]) -> None:
+        """Store a large input. It is listed as trash first, so that it goes again unless `add` follows."""
         with self.database.write() as connection:
-            self._check_room(connection.execute(_ROOM, {"new": job_id}).scalar_one())
-            connection.execute(_RESERVE, [{"key": each} for each in _keys(job_id).values()])
+            self._check_room(connection, owner)
+            connection.execute(_RESERVE, {"key": _key(job_id)})
+        self._reserved.add(_key(job_id))
+        self.storage.put(_key(job_id), scratch)
+
+    def renew_reservations(self) -> None:
+        if keys := list(self._reserved):
+            with self.database.write() as connection:
+                renewing = update(trash).where(trash.c.key.in_(keys), trash.c.due > Now() + _MARGIN / 2)
+                connection.execute(renewing.values(due=Now() + _RESERVED_FOR))
 
     def abandon(self, job_id: str) -> None:
-        """Remove reserved blobs now. If a commit that seemed to fail did not, the job has them and they stay."""
-        with self.database.write() as connection:
-            connection.execute(update(trash).where(trash.c.key.in_(_keys(job_id).values())).values(due=0))
-        self.empty_trash()
+        """Remove a reserved input now. If a commit that seemed to fail did not, the job has it and it stays."""
+        if _key(job_id) in self._reserved:
+            self._reserved.remove(_key(job_id))
+            with self.database.write() as connection:
+                connection.execute(update(trash).where(trash.c.key == _key(job_id)).values(due=0))
+            self.empty_trash()
 
-    def add(self, job: Mapping[str, Any], labels: Mapping[str, str], inline: Mapping[Blob, bytes]) -> Record:
-        """Commit a job, with its blobs `inline` or else reserved and stored already.
+    def add(self, job: Mapping[str, Any], labels: Mapping[str, str], inline: bytes | None) -> Record:
+        """Commit a job, with its input `inline` or else reserved.
 
         It is queued, unless it comes with its outcome and the `seconds` that it took.
         """
         ended = "status" in job
-        values = {**job, "inline": bool(inline), "callback_due": 0 if ended and job["callback_url"] else None}
+        values = {**job, "inline": inline is not None, "callback_due": 0 if ended and job["callback_url"] else None}
         digests = {digest(each) for name, value in labels.items() for each in (name, f"{name}={value}")}
         with self.database.write() as connection:
-            row = connection.execute(_ADD_ENDED if ended else _ADD_QUEUED, values | {"new": job["id"]}).one()
-            self._check_room(row.depth)
-            if inline:
-                connection.execute(
-                    _ADD_BLOBS, [{"job_id": row.id, "name": name, "content": inline[name]} for name in inline]
-                )
-            else:
-                connection.execute(_ADOPT, _keys(row.id))
+            self._check_room(connection, job["owner"])
+            row = connection.execute(_ADD_ENDED if ended else _ADD_QUEUED, values).one()
+            if inline is not None:
+                connection.execute(_ADD_INPUT, {"job_id": row.id, "content": inline})
+            elif not connection.execute(_ADOPT, {"key": _key(row.id)}).rowcount:
+                detail = "The database was away for too long while the input was stored. Send it again."
+                raise UnavailableError(detail, code="database_unavailable")
             if digests:
                 connection.execute(insert(tags), [{"job_id": row.id, "digest": each} for each in digests])
             if ended:
                 endings.count(connection, row)
+        self._reserved.discard(_key(row.id))
         return row
 
-    def _check_room(self, queued: int) -> None:
-        if queued >= self.settings.max_queue:
+    def _check_room(self, connection: Connection, owner: str) -> None:
+        queued, own = connection.execute(_DEPTH, {"owner": owner}).one()
+        if not has_room(self.settings, own, self.settings.max_queue - queued):
             raise BusyError(
-                f"The queue is at its limit of {self.settings.max_queue:,} jobs. "
-                "Try again shortly, or raise FOLDWISE_MAX_QUEUE on the server.",
+                f"You have {own:,} jobs queued, and your share of the queue's {self.settings.max_queue:,} places is "
+                "full. Try again shortly, or raise FOLDWISE_MAX_QUEUE on the server.",
                 code="max_queue",
             )
 
@@ -106,31 +127,49 @@ class Store:
         before: tuple[float, str] | None,
         statuses: Sequence[str],
         labels: Iterable[str],
-    ) -> Sequence[Record]:
-        """The owner's jobs without their results. `before` is the creation time and id of the last one seen."""
-        columns = [column for column in jobs.c if column.name != "result"]
-        query = select(*columns, null().label("result")).where(jobs.c.owner == owner)
+    ) -> tuple[Sequence[Record], Record | None]:
+        """A page of the owner's jobs without their results, and the place of its last one if more follow.
+
+        `before` is such a place: a creation time and an id. Jobs with long options or many files make a page shorter.
+        """
+        query = select(jobs.c.created_at, jobs.c.id, _LISTED_BYTES).where(jobs.c.owner == owner)
         if before:
             query = query.where(tuple_(jobs.c.created_at, jobs.c.id) < before)
         if statuses:
             query = query.where(jobs.c.status.in_(set(statuses)))
         for label in labels:
             query = query.where(jobs.c.id.in_(select(tags.c.job_id).where(tags.c.digest == digest(label))))
-        return self.database.rows(query.order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(limit))
+        found = self.database.rows(query.order_by(*_NEWEST_FIRST).limit(limit + 1))
+        count = max(1, bisect(list(accumulate(row.bytes for row in found[:limit])), _PAGE_BYTES))
+        page = _LISTED.where(jobs.c.id.in_([row.id for row in found[:count]]))
+        return self.database.rows(page), found[count - 1] if found[count:] else None
+
+    def unfinished(self, job_ids: Sequence[str]) -> set[str]:
+        """Those of these jobs that are queued or running."""
+        query = select(jobs.c.id, jobs.c.status)
+        batches = (query.where(jobs.c.id.in_(job_ids[at : at + 500])) for at in range(0, len(job_ids), 500))
+        return {row.id for batch in batches for row in self.database.rows(batch) if row.status in UNFINISHED}
+
+    def open(self, job: Record) -> inputs.Source:
+        """The job's input, not yet verified."""
+        if not job.inline:
+            return self.storage.open(_key(job.id))
+        return BytesIO(b"".join(row.content for row in self.database.rows(_INPUT, id=job.id)))
 
     def uploads(self, job: Record) -> list[Upload]:
-        if job.inline:
-            content = next((memoryview(row.content) for row in self.database.rows(_INPUT, id=job.id)), None)
-        else:
-            content = self.storage.get(key(job.id, "input"))
-        return inputs.split(content, job.inputs)
+        listed = inputs.entries(job.inputs)
+        with closing(self.open(job)) as source, outages():
+            uploads = inputs.uploads(source, listed)
+        for entry, upload in zip(listed, uploads, strict=True):
+            inputs.verify(entry, [upload.content])
+        return uploads
 
     def purge(self, job_id: str) -> None:
         """Remove an ended job's input, and keep the rest."""
         with self.database.write() as connection:
             marking = update(jobs).where(jobs.c.id == job_id).values(input_purged=True)
             if connection.execute(marking.returning(jobs.c.inline)).scalar() is False:
-                throw_away(connection, _keys(job_id).values())
+                _throw_away(connection, _key(job_id))
             connection.execute(delete(blobs).where(blobs.c.job_id == job_id))
         self.database.scrub()
         self.empty_trash()
@@ -150,7 +189,7 @@ class Store:
             deleted = connection.execute(delete(jobs).where(which).returning(jobs.c.id, jobs.c.inline)).all()
             for row in deleted:
                 if not row.inline:
-                    throw_away(connection, _keys(row.id).values())
+                    _throw_away(connection, _key(row.id))
         if deleted:
             self.database.scrub()
         self.empty_trash()
@@ -164,8 +203,11 @@ class Store:
     def probe(self) -> None:
         """Raise `UnavailableError` unless both the database and the storage take a write."""
         with self.database.write() as connection:
-            throw_away(connection, ["probe"], after=60)
-        self.storage.put("probe", [b"probe"])
+            _throw_away(connection, "probe", after=60)
+        with outages(), self.storage.scratch() as scratch:
+            scratch.write(b"probe")
+            scratch.flush()
+            self.storage.put("probe", scratch)
 
     def backlog(self) -> Sequence[Record]:
         """The count of unfinished jobs and the age of the oldest, by status."""
@@ -174,15 +216,11 @@ class Store:
         return self.database.rows(query.where(jobs.c.status.in_(UNFINISHED)).group_by(jobs.c.status))
 
 
-def _keys(job_id: str) -> dict[str, str]:
-    return {name: key(job_id, name) for name in BLOBS}
-
-
 _THROW_AWAY = text(
     "INSERT INTO trash (key, due) VALUES (:key, :due) ON CONFLICT (key) DO UPDATE SET due = excluded.due"
 )
 
 
-def throw_away(connection: Connection, keys: Iterable[str], after: float = 0) -> None:
+def _throw_away(connection: Connection, key: str, after: float = 0) -> None:
     due = connection.execute(select(Now())).scalar_one() + after if after else 0
-    connection.execute(_THROW_AWAY, [{"key": each, "due": due} for each in keys])
+    connection.execute(_THROW_AWAY, {"key": key, "due": due})

@@ -22,9 +22,11 @@ class Sweeper:
         self._stopping = threading.Event()
         self._leases_count_from = time.monotonic() + _AMNESTY
 
-    def start(self) -> None:
+    def start(self, *others: Callable[[], None]) -> None:
+        """Repeat the sweeper's own chores, and any `others`."""
         # A thread each, so that a storage that hangs does not keep jobs from being recovered.
-        for chore in (self._recover, self._tidy, Webhooks(self._store, self._stopping).send_due):
+        webhooks = Webhooks(self._store, self._stopping)
+        for chore in (self._recover, self._tidy, self._store.renew_reservations, webhooks.send_due, *others):
             threading.Thread(target=self._repeat, args=[chore], daemon=True).start()
 
     def stop(self) -> None:
@@ -53,12 +55,12 @@ class Sweeper:
     def _offer_lost(self) -> None:
         if not lifecycle.queued(self._store, for_seconds=_PERIOD):
             return
-        # The queue first: an id that leaves it after this is not mistaken for a lost one.
-        on_offer = self._queue.waiting()
-        for job in lifecycle.queued(self._store, for_seconds=_PERIOD):
-            # An interrupted job has waited its turn once already.
-            if job.id not in on_offer and not self._queue.publish(job.id, job.lane, first=job.attempts > 0):
-                return
+        # The queue first: an offer that leaves it after this is not mistaken for a lost one.
+        offers = self._queue.offers()
+        for lane, jobs in lifecycle.queued(self._store, for_seconds=_PERIOD).items():
+            for _ in range(jobs - offers.get(lane, 0)):
+                if not self._queue.offer(lane):
+                    return
 
     def _tidy(self) -> None:
         if days := self._store.settings.retention_days:

@@ -26,8 +26,8 @@ _HEADERS = {
 
 
 @router.get("/")
-def home(caller: Caller, jobs: Jobs) -> HTMLResponse:
-    recent = JobPage.model_validate_json(jobs.page(caller.owner, limit=_RECENT_JOBS)).jobs
+async def home(caller: Caller, jobs: Jobs) -> HTMLResponse:
+    recent = JobPage.model_validate_json(await jobs.page(caller.owner, limit=_RECENT_JOBS)).jobs
     page = _TEMPLATES.get_template("home.html").render(
         caller=caller, jobs=recent, outcome=outcome, groups=_form(), opened=DECISIONS
     )

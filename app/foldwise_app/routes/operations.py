@@ -7,7 +7,7 @@ from fastapi.responses import PlainTextResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from pydantic import BaseModel
 
-from foldwise_app.dependencies import Jobs
+from foldwise_app.dependencies import Caller, Jobs
 from foldwise_core import __version__
 
 router = APIRouter(tags=["Operations"])
@@ -25,13 +25,14 @@ async def health() -> Health:
 
 
 @router.get("/readyz", openapi_extra={"security": [{}]})
-def readiness(jobs: Jobs) -> Health:
+async def readiness(jobs: Jobs) -> Health:
     """The database and the storage take writes, so a job can be stored, whether or not a worker is up."""
-    jobs.store.probe()
+    await jobs.threads.run("", jobs.store.probe)  # It needs no key, so it has no owner.
     return Health()
 
 
 @router.get("/metrics", response_class=PlainTextResponse)
-def metrics(request: Request) -> Response:
+async def metrics(request: Request, caller: Caller, jobs: Jobs) -> Response:
     """In Prometheus' text format."""
-    return Response(generate_latest(request.app.state.metrics.registry), media_type=CONTENT_TYPE_PLAIN_0_0_4)
+    text = await jobs.threads.run(caller.owner, generate_latest, request.app.state.metrics.registry)
+    return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -3,16 +3,13 @@
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
 
-from foldwise_app import bodies, openapi, problems
+from foldwise_app import openapi, problems, reading
 from foldwise_app.accepting import Submission
-from foldwise_app.dependencies import Jobs, caller_of, jobs_of, wait_of
+from foldwise_app.dependencies import Caller, Jobs, caller_of, jobs_of, wait_of
 from foldwise_app.routes import job_response, json_response
-from foldwise_core import tables
 from foldwise_core.jobs import Job
 from foldwise_core.options import Kind
-from foldwise_core.results import Reading
 from foldwise_workers.database import Record
 from foldwise_workers.schema import ENDED
 
@@ -29,13 +26,6 @@ _KINDS: dict[Kind, tuple[str, str]] = {
 }
 
 
-class ReadingAnswer(BaseModel):
-    reading: Reading
-    options: dict[str, Any] = Field(description="Options that pin this reading.")
-    models: list[str]
-    sources: dict[str, str] = Field(description="Where each choice came from: option, tool, name, values or default.")
-
-
 def _add_submission_route(kind: Kind, path: str, summary: str) -> None:
     @router.post(
         path, name=f"submit_{kind}", summary=summary, responses=_ANSWERS, openapi_extra=openapi.submission(kind)
@@ -49,23 +39,19 @@ for _kind, (_path, _summary) in _KINDS.items():
     _add_submission_route(_kind, _path, _summary)
 
 
-@router.post("/readings", response_model=ReadingAnswer, openapi_extra=openapi.reading("comparison"))
-async def read_input(request: Request, jobs: Jobs) -> Response:
+@router.post("/readings", response_model=reading.ReadingAnswer, openapi_extra=openapi.reading("comparison"))
+async def read_input(request: Request, caller: Caller, jobs: Jobs) -> Response:
     """How a comparison would read this input. Nothing is stored."""
-    async with jobs.intake.received(request) as (uploads, given):
-        options, evidence = await jobs.reading(tables.read_uploads, uploads, given, jobs.settings)
-    pinned = tables.pinned(options, evidence)
-    models = list(evidence.models)
-    answer = ReadingAnswer(reading=evidence.reading, options=pinned, models=models, sources=evidence.sources)
-    return json_response(answer.model_dump_json().encode())
+    async with jobs.intake.received(request, caller.owner) as (spool, given):
+        return json_response(await jobs.readers.call(caller.owner, reading.describe, given, spool=spool))
 
 
 @router.post("/jobs/{id}/rerun", responses=_ANSWERS | problems.documented(404, 410), openapi_extra=openapi.rerun())
-async def rerun_job(id: str, request: Request, jobs: Jobs) -> Response:
+async def rerun_job(id: str, request: Request, caller: Caller, jobs: Jobs) -> Response:
     """A new job on the same input. Options, in the body or the query, replace the parent's; null resets one."""
     wait = wait_of(request)
-    given = await bodies.body_options(request, jobs.settings) | bodies.query_options(request)
-    return await _answer(request, await jobs.rerun(caller_of(request).owner, id, given, _key(request), wait), wait)
+    given = await jobs.intake.options(request, caller.owner)
+    return await _answer(request, await jobs.rerun(caller.owner, id, given, _key(request), wait), wait)
 
 
 def _key(request: Request) -> str | None:
@@ -74,12 +60,12 @@ def _key(request: Request) -> str | None:
 
 async def _submitted(request: Request, kind: Kind, wait: float) -> Record:
     """Apart from the route, so that the uploads are freed before the wait."""
-    jobs = jobs_of(request)
-    async with jobs.intake.received(request) as (uploads, given):
-        return await jobs.submit(Submission(caller_of(request).owner, kind, uploads, given, _key(request), wait=wait))
+    jobs, owner = jobs_of(request), caller_of(request).owner
+    async with jobs.intake.received(request, owner) as (spool, given):
+        return await jobs.submit(Submission(owner, kind, spool, given, _key(request), wait=wait))
 
 
 async def _answer(request: Request, job: Record, wait: float) -> Response:
-    job = await jobs_of(request).wait_for_new(job, wait)
+    job = await jobs_of(request).ended(job, wait, request.receive)
     location = f"{request.scope['root_path']}/v1/jobs/{job.id}"
     return job_response(job, 200 if wait and job.status in ENDED else 202, {"Location": location})

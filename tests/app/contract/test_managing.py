@@ -8,7 +8,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from foldwise_core.jobs import JobPage
-from tests.jobs import LARGE, SMALL, WIDE, cancel, csv, fetch, losses, problem, running, submit, succeeded
+from tests.jobs import LARGE, SMALL, WIDE, bearer, cancel, csv, fetch, losses, problem, running, submit, succeeded
 from tests.processes import until
 
 BOTH_SIZES = pytest.mark.parametrize("content", [SMALL, LARGE], ids=["small", "large"])
@@ -115,6 +115,22 @@ def test_a_long_job_shows_progress_lets_small_ones_past_and_can_be_cancelled(ser
     assert fetch(http, behind, wait=20)["status"] == "succeeded"
     assert (fetch(http, skipped)["attempts"], fetch(http, long)["result"]) == (0, None)
     problem(http.post(f"/v1/jobs/{behind['id']}/cancel"), 409, "job_ended")
+
+
+def test_another_owners_job_goes_before_a_backlog(service):
+    ahead, backlog = running(service.http), [submit(service.http, WIDE, draws=1_000_000) for _ in range(3)]
+    bobs = submit(service.http, WIDE, bearer("bob-key"), draws=1000)
+    cancel(service.http, ahead)
+    started = service.http.get(f"/v1/jobs/{bobs['id']}?wait=60", headers=bearer("bob-key")).json()["started_at"]
+    assert started and started < until(lambda: fetch(service.http, backlog[0])["started_at"])
+    cancel(service.http, *reversed(backlog))
+
+
+def test_a_damaged_input_is_neither_sent_nor_rerun(service):
+    job = succeeded(service.http, LARGE)
+    (service.data_dir / "inputs" / f"{job['id']}.input").write_bytes(LARGE[:-1] + b"?")
+    problem(service.http.get(f"/v1/jobs/{job['id']}/input"), 410, "input_lost")
+    problem(service.http.post(f"/v1/jobs/{job['id']}/rerun"), 410, "input_lost")
 
 
 def test_deleting_a_running_job_frees_its_worker(service):

@@ -6,11 +6,12 @@ import json
 from concurrent.futures import ThreadPoolExecutor
 from hashlib import sha256
 
+import numpy as np
 import pytest
 
 import foldwise
 from foldwise_core.jobs import Job
-from tests.jobs import LARGE, SMALL, bearer, csv, fetch, losses, npy, problem, submit, succeeded
+from tests.jobs import LARGE, SMALL, bearer, csv, fetch, losses, npy, npz, problem, submit, succeeded
 
 TABLE = csv(losses())
 MULTIPART = {"Content-Type": "multipart/form-data; boundary=x"}
@@ -108,6 +109,10 @@ def test_a_reading_stores_nothing_and_its_options_pin_it(service):
         ({"content": SMALL, "headers": MULTIPART}, 422, None),
         ({"files": {"file": ("a.csv", TABLE)}, "data": {"tags": ["a=b"] * 1001}}, 422, "unreadable"),
         ({"files": {"file": ("a.csv", TABLE)}, "data": {"tags": "x" * 2**21}}, 413, "options_too_large"),
+        ({"files": {"file": ("a.csv", TABLE)}, "data": {"tags": ["x" * 2**18] * 5}}, 413, "options_too_large"),
+        ({"json": {"losses": losses().tolist(), "callback_url": "x" * 2**21}}, 413, "options_too_large"),
+        ({"json": {"losses": losses().tolist(), "models": ["x" * 97_000, "b", "c"]}}, 413, "max_name_length"),
+        ({"content": npz(losses=losses(), tags=np.array("a=\ud800"))}, 422, None),
         ({"content": b"--x\r\nA: b\r\n\r\n1\r\n--x--", "headers": MULTIPART}, 422, "unreadable"),
         ({"files": {"data": ("a.csv", TABLE)}}, 422, "unknown_part"),
         ({"files": {"labels": ("a.csv", TABLE)}}, 422, "no_input"),

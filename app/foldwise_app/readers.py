@@ -1,0 +1,185 @@
+"""Child processes for all that looks into a user's input or result, under caps on time and memory.
+
+A file that hangs a reader, or takes its memory, thus costs that reader, which is replaced, and its own request.
+"""
+
+import signal
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from multiprocessing.reduction import send_handle
+from typing import Any, TypeVar
+
+import psutil
+from structlog.contextvars import get_contextvars
+
+from foldwise_app import reader
+from foldwise_app.shares import Shares, Threads
+from foldwise_app.spool import Spool
+from foldwise_core.errors import FoldwiseError, LimitError
+from foldwise_workers import children
+from foldwise_workers.errors import UnavailableError
+from foldwise_workers.logs import log
+from foldwise_workers.settings import Settings
+
+T = TypeVar("T")
+
+_GLANCE = 0.05
+"""Seconds between looks at each reader's clock and memory."""
+_TO_START = 120
+"""Seconds that a new process gets to load its libraries."""
+_RETIRE_AFTER = 60
+"""Seconds without work after which all readers but one give back their memory."""
+
+
+class _Reader:
+    def __init__(self, settings: Settings, owner: str | None = None) -> None:
+        self._settings = settings
+        self.process, self._pipe = children.start(settings.log_level, reader.serve, settings)
+        self.owner = owner
+        """Whose request it had last."""
+        self.used_at = 0.0
+        self._deadline = time.monotonic() + _TO_START
+        self._started = False
+        self._refusal: LimitError | None = None
+        log.info("reader_started", pid=self.process.pid)
+
+    @property
+    def ready(self) -> bool:
+        return self._started or self._pipe.poll()
+
+    def allow(self, seconds: float) -> None:
+        self._deadline = time.monotonic() + seconds
+
+    def call(self, work: Callable[..., Iterator[T]], args: tuple[Any, ...], spool: Spool | None) -> T:
+        answers: list[T] = []
+        try:
+            if not self._started:
+                self._started = self._pipe.recv()
+            self.allow(self._settings.max_read_seconds)
+            entries, inline = (spool.entries, spool.inline) if spool else (None, None)
+            self._pipe.send(reader.Call(work, args, entries, inline, get_contextvars()))
+            if spool and inline is None:
+                send_handle(self._pipe, spool.file.fileno(), self.process.pid)
+            while (answer := self._pipe.recv()) is not None and not isinstance(answer, FoldwiseError):
+                answers.append(answer)
+                self.allow(self._settings.max_read_seconds)
+        except (EOFError, OSError):
+            answer = self._loss()
+        if not answers:
+            raise answer
+        return answers[-1]
+
+    def enforce_caps(self) -> None:
+        with suppress(psutil.Error):
+            if time.monotonic() > self._deadline:
+                self._refusal = reader.too_slow(self._settings)
+            elif psutil.Process(self.process.pid).memory_info().rss > self._settings.max_read_memory:
+                self._refusal = reader.too_large(self._settings)
+        if self._refusal:
+            self.process.kill()
+
+    @property
+    def sound(self) -> bool:
+        return self._refusal is None and self.process.is_alive()
+
+    def _loss(self) -> FoldwiseError:
+        self.process.kill()
+        self.process.join()
+        # Native code aborts when the system refuses it memory.
+        aborted = self.process.exitcode == -signal.SIGABRT
+        detail = "The process that was reading the input died. Try again shortly."
+        error = self._refusal or (
+            reader.too_large(self._settings) if aborted else UnavailableError(detail, code="reader_lost")
+        )
+        log.warning("reader_lost", pid=self.process.pid, exit_code=self.process.exitcode, code=error.code)
+        return error
+
+    def stop(self) -> None:
+        self.process.kill()
+        self._pipe.close()
+
+
+class Readers:
+    """Up to `max_readers` processes, with one more than is in use kept ready."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        detail = (
+            f"Your share of the {settings.max_readers} inputs that the server reads at once stayed full. "
+            "Try again shortly, or raise FOLDWISE_MAX_READERS on the server."
+        )
+        self._shares = Shares(settings, settings.max_readers, 30, "max_readers", detail)
+        self._threads = Threads(settings.max_readers)
+        self._idle: list[_Reader] = []
+        self._busy: set[_Reader] = set()
+        self._lock = threading.Lock()
+        self._stopping = threading.Event()
+
+    def start(self) -> None:
+        threading.Thread(target=self._watch, daemon=True).start()
+
+    def stop(self) -> None:
+        with self._lock:
+            self._stopping.set()
+            for each in (*self._idle, *self._busy):
+                each.process.kill()
+
+    async def call(self, owner: str, work: Callable[..., Iterator[T]], *args: Any, spool: Spool | None = None) -> T:
+        """The last answer that `work(*args)` yields in a reader, with the settings and uploads first if it has a spool.
+
+        Work that fails after an answer still has that answer.
+        """
+        async with self._shares.turn(owner):
+            return await self._threads.run(owner, self._call, owner, work, args, spool)
+
+    def _call(self, owner: str, work: Callable[..., Iterator[T]], args: tuple[Any, ...], spool: Spool | None) -> T:
+        taken = self._take(owner)
+        try:
+            return taken.call(work, args, spool)
+        finally:
+            with self._lock:
+                self._busy.remove(taken)
+                self._idle.append(taken)
+                taken.used_at = time.monotonic()
+
+    def _take(self, owner: str) -> _Reader:
+        with self._lock:
+            self._replace_lost()
+            self._idle = self._idle or [_Reader(self._settings)]
+            # An owner's own first, so that whoever loses readers waits for their replacements and leaves others theirs.
+            taken = max(self._idle, key=lambda each: (each.owner == owner, each.ready, each.used_at))
+            self._idle.remove(taken)
+            self._busy.add(taken)
+            taken.owner = owner
+            taken.allow(_TO_START)
+            return taken
+
+    def _watch(self) -> None:
+        while True:
+            with self._lock:
+                if self._stopping.is_set():
+                    return
+                for each in self._busy:
+                    each.enforce_caps()
+                try:
+                    self._replace_lost()
+                    self._resize()
+                except OSError:
+                    log.exception("supervision_failed")
+            self._stopping.wait(_GLANCE)
+
+    def _replace_lost(self) -> None:
+        for lost in [each for each in self._idle if not each.sound]:
+            self._idle.remove(lost)
+            lost.stop()
+            self._idle.append(_Reader(self._settings, lost.owner))
+
+    def _resize(self) -> None:
+        for each in sorted(self._idle, key=lambda each: each.used_at)[:-1]:
+            if each.owner is not None and time.monotonic() > each.used_at + _RETIRE_AFTER:
+                self._idle.remove(each)
+                each.stop()
+        while len(self._idle) + len(self._busy) < min(self._settings.max_readers, max(2, len(self._busy) + 1)):
+            self._idle.append(_Reader(self._settings))
