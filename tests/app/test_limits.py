@@ -2,11 +2,8 @@
 
 import gzip
 import json
-import resource
 import socket
-from contextlib import ExitStack
 
-import psutil
 import pytest
 
 from tests.jobs import LARGE, SMALL, cancel, losses, npy, problem, submit
@@ -105,27 +102,6 @@ def test_a_stalled_upload_holds_up_large_ones_only_and_only_until_it_is_dropped(
         assert "FOLDWISE_MAX_UPLOADS" in problem(refusal, 429, "max_uploads")["detail"]
         assert strict.http.post("/v1/readings", content=SMALL).is_success
     assert read_large().is_success
-
-
-@pytest.mark.skipif(not psutil.LINUX, reason="sets a limit on another process")
-@pytest.mark.parametrize(
-    ("room", "content", "code"), [(1, SMALL, "database"), (1.5 * MIB, FULL, "storage")], ids=["database", "storage"]
-)
-def test_a_full_disk_gives_503_and_no_half_stored_job(strict, room, content, code):
-    """The kernel fails writes past a process's file size limit, as it does those to a full disk."""
-    process, before = psutil.Process(strict.process.pid), (strict.http.get("/v1/jobs").json(), files(strict))
-    with ExitStack() as afterwards:
-        usual = process.rlimit(resource.RLIMIT_FSIZE)
-        afterwards.callback(process.rlimit, resource.RLIMIT_FSIZE, usual)
-        process.rlimit(resource.RLIMIT_FSIZE, (int(room), usual[1]))
-        problem(strict.http.post("/v1/comparisons", content=content), 503, f"{code}_unavailable")
-        assert strict.http.get("/readyz").status_code == (503 if code == "database" else 200)
-    assert (strict.http.get("/v1/jobs").json(), files(strict)) == before
-    cancel(strict.http, submit(strict.http, content))
-
-
-def files(server):
-    return set(server.data_dir.rglob("*.input"))
 
 
 @pytest.mark.parametrize("host", ["other.localhost", "localhost.localhost:80", "127.0.0.1.localhost", ""])

@@ -92,6 +92,7 @@ def make(archive):
         store = Store(Settings(data_dir=server.data_dir, database_url=None, storage_url=None))
         store.delete(blocker["id"])
         store.database.close()
+        (server.data_dir / "foldwise.db.ballast").unlink()
         (server.data_dir / "expected.json").write_text(json.dumps(jobs))
         shutil.make_archive(archive.removesuffix(".zip"), "zip", server.data_dir)
 

@@ -4,21 +4,23 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, exc, make_url
 
 from foldwise_core.errors import FoldwiseError
+from foldwise_workers.ballast import Ballast
 from foldwise_workers.errors import UnavailableError
 from foldwise_workers.logs import log
 from foldwise_workers.settings import Settings
 
 Record = Row[*tuple[Any, ...]]
+T = TypeVar("T")
 
 _PATIENCE = 10
 """Seconds to wait for a lock or a connection."""
@@ -75,6 +77,7 @@ class Database:
         else:
             event.listen(self._engine, "connect", lambda connection, _: connection.execute(_POSTGRESQL_COMPRESSION))
         self._writer = _OneWriter(f"{self._file}.lock") if self._file else nullcontext()
+        self._ballast = Ballast(Path(f"{self._file}.ballast")) if self._file else None
 
     def rows(self, query: Executable, **values: Any) -> Sequence[Record]:
         with _outages(), self._engine.connect() as connection:
@@ -96,8 +99,50 @@ class Database:
         with _outages(), self._writer, self._unsynced.connect() as connection:
             return connection.execute(statement, values).all()
 
+    def remove(self, change: Callable[[Connection], T]) -> T:
+        """Commit a change that removes something, even if SQLite's disk is full."""
+
+        def committed(overwriting: bool = True) -> T:
+            with self.write() as connection, nullcontext() if overwriting else _not_overwriting(connection):
+                return change(connection)
+
+        # Overwriting takes as much room as it frees, which for a large result is more than the ballast holds.
+        return self._with_room(committed, partial(committed, overwriting=False))
+
     def scrub(self) -> None:
         """Empty SQLite's write-ahead log, which still holds what has been deleted."""
+        with suppress(UnavailableError):
+            self._with_room(self._checkpoint)
+
+    def keep_room(self) -> None:
+        if self._ballast:
+            self._ballast.fill()
+
+    def _with_room(self, step: Callable[[], T], last_resort: Callable[[], T] | None = None) -> T:
+        """Take the step, and if that fails take it again in the ballast's room."""
+        try:
+            return step()
+        except UnavailableError:
+            if self._ballast is None:
+                raise
+        with self._ballast.dropped():
+            try:
+                return self._in_empty_log(step)
+            except UnavailableError:
+                if last_resort is None:
+                    raise
+            return self._in_empty_log(last_resort)
+
+    def _in_empty_log(self, step: Callable[[], T]) -> T:
+        with suppress(UnavailableError):
+            self._checkpoint()
+        try:
+            return step()
+        finally:
+            with suppress(UnavailableError):
+                self._checkpoint()
+
+    def _checkpoint(self) -> None:
         if self._file:
             with _outages(), self._writer, self._engine.connect() as connection:
                 # A back-up that is reading must not hold up every writer. The log is overwritten in time anyway.
@@ -107,6 +152,10 @@ class Database:
 
     def migrate(self) -> None:
         """Bring the store to this version's format. Any number of processes may do so at once."""
+        self._with_room(self._migrate)
+        self.keep_room()
+
+    def _migrate(self) -> None:
         from alembic import command, config, migration, script
 
         alembic = config.Config()
@@ -153,6 +202,15 @@ def _configure_sqlite(synchronous: str, connection: sqlite3.Connection, _record:
     connection.create_function("epoch", 0, time.time)
     for pragma in (f"synchronous={synchronous}", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")
+
+
+@contextmanager
+def _not_overwriting(connection: Connection) -> Iterator[None]:
+    connection.exec_driver_sql("PRAGMA secure_delete=FAST")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql("PRAGMA secure_delete=ON")
 
 
 @contextmanager

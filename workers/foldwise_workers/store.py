@@ -6,14 +6,16 @@ from contextlib import closing
 from hashlib import sha256
 from io import BytesIO
 from itertools import accumulate
+from operator import methodcaller
 from typing import IO, Any
 
-from sqlalchemy import ColumnElement, Connection, bindparam, delete, func, insert, null, select, text, tuple_, update
+from sqlalchemy import Connection, Delete, Update, bindparam, delete, func, insert, null, select, text, tuple_, update
 
 from foldwise_core.uploads import Upload
 from foldwise_workers import endings, inputs
 from foldwise_workers.database import Database, Record
 from foldwise_workers.errors import BusyError, UnavailableError
+from foldwise_workers.logs import log
 from foldwise_workers.schema import ENDED, UNFINISHED, Now, blobs, jobs, tags, trash
 from foldwise_workers.settings import Settings
 from foldwise_workers.sharing import has_room
@@ -78,8 +80,9 @@ class Store:
         """Remove a reserved input now. If a commit that seemed to fail did not, the job has it and it stays."""
         if _key(job_id) in self._reserved:
             self._reserved.remove(_key(job_id))
-            with self.database.write() as connection:
-                connection.execute(update(trash).where(trash.c.key == _key(job_id)).values(due=0))
+            self.database.remove(
+                methodcaller("execute", update(trash).where(trash.c.key == _key(job_id)).values(due=0))
+            )
             self.empty_trash()
 
     def add(self, job: Mapping[str, Any], labels: Mapping[str, str], inline: bytes | None) -> Record:
@@ -166,39 +169,44 @@ class Store:
 
     def purge(self, job_id: str) -> None:
         """Remove an ended job's input, and keep the rest."""
-        with self.database.write() as connection:
-            marking = update(jobs).where(jobs.c.id == job_id).values(input_purged=True)
-            if connection.execute(marking.returning(jobs.c.inline)).scalar() is False:
-                _throw_away(connection, _key(job_id))
-            connection.execute(delete(blobs).where(blobs.c.job_id == job_id))
-        self.database.scrub()
-        self.empty_trash()
+        marking = update(jobs).where(jobs.c.id == job_id).values(input_purged=True)
+        self._remove(marking, "input_purged", "request")
 
     def delete(self, job_id: str) -> None:
-        self._delete(jobs.c.id == job_id)
+        self._remove(delete(jobs).where(jobs.c.id == job_id), "job_deleted", "request")
 
     def delete_ended(self, seconds_ago: float) -> None:
-        """Delete some of the jobs that ended longer ago than this and owe no webhook."""
+        """Delete the jobs that ended longer ago than this and owe no webhook. Few at a time, for a full disk."""
         edge = Now() - seconds_ago
         ended = jobs.c.status.in_(ENDED)
         old = select(jobs.c.id).where(ended, jobs.c.created_at < edge, jobs.c.finished_at < edge)
-        self._delete(jobs.c.id.in_(old.where(jobs.c.callback_due.is_(None)).limit(500)))
+        some = delete(jobs).where(jobs.c.id.in_(old.where(jobs.c.callback_due.is_(None)).limit(20)))
+        while self._remove(some, "job_deleted", "retention"):
+            pass
 
-    def _delete(self, which: ColumnElement[bool]) -> None:
-        with self.database.write() as connection:
-            deleted = connection.execute(delete(jobs).where(which).returning(jobs.c.id, jobs.c.inline)).all()
-            for row in deleted:
-                if not row.inline:
-                    _throw_away(connection, _key(row.id))
-        if deleted:
+    def _remove(self, statement: Update | Delete, event: str, cause: str) -> bool:
+        """Purge or delete jobs with this statement, and remove their inputs. Says whether there were any."""
+
+        def change(connection: Connection) -> Sequence[Record]:
+            found = connection.execute(statement.returning(*jobs.c["id", "owner", "inline"])).all()
+            for job in found:
+                if job.inline:
+                    connection.execute(delete(blobs).where(blobs.c.job_id == job.id))
+                else:
+                    _throw_away(connection, _key(job.id))
+            return found
+
+        if removed := self.database.remove(change):
+            for job in removed:
+                log.info(event, job_id=job.id, owner=job.owner, by=cause)
             self.database.scrub()
-        self.empty_trash()
+            self.empty_trash()
+        return bool(removed)
 
     def empty_trash(self) -> None:
         for row in self.database.rows(select(trash.c.key).where(trash.c.due <= Now())):
             self.storage.delete(row.key)
-            with self.database.write() as connection:
-                connection.execute(delete(trash).where(trash.c.key == row.key))
+            self.database.remove(methodcaller("execute", delete(trash).where(trash.c.key == row.key)))
 
     def probe(self) -> None:
         """Raise `UnavailableError` unless both the database and the storage take a write."""

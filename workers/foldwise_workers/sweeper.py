@@ -66,3 +66,4 @@ class Sweeper:
         if days := self._store.settings.retention_days:
             self._store.delete_ended(seconds_ago=days * 86_400)
         self._store.empty_trash()
+        self._store.database.keep_room()

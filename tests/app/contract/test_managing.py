@@ -65,6 +65,7 @@ def test_an_input_can_be_fetched_and_purged_and_the_verdict_stays(service, conte
     assert fetch(service.http, job) == job | {"input_purged": True}
     problem(service.http.get(f"{path}/input"), 410, "input_purged")
     problem(service.http.post(f"{path}/rerun"), 410, "input_purged")
+    assert [line["owner"] for line in service.events("input_purged") if line["job_id"] == job["id"]] == ["ann"]
 
 
 def test_several_files_come_back_as_a_zip_that_unpacks_in_place(service):
@@ -95,6 +96,7 @@ def test_deleting_removes_the_job_and_its_files(service, content):
     assert service.http.delete(f"/v1/jobs/{job['id']}").status_code == 204
     problem(service.http.get(f"/v1/jobs/{job['id']}"), 404)
     assert not list(service.data_dir.rglob(f"{job['id']}*"))
+    assert [line["owner"] for line in service.events("job_deleted") if line["job_id"] == job["id"]] == ["ann"]
 
 
 def test_a_long_job_shows_progress_lets_small_ones_past_and_can_be_cancelled(service):
