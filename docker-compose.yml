@@ -27,6 +27,8 @@ services:
       FOLDWISE_API_KEYS: ${FOLDWISE_API_KEYS:?set it to owner:key}
       FOLDWISE_WEBHOOK_HOSTS: ${FOLDWISE_WEBHOOK_HOSTS:-}
       FOLDWISE_WEBHOOK_SECRET: ${FOLDWISE_WEBHOOK_SECRET:-}
+      FOLDWISE_WEBHOOK_SECRETS: ${FOLDWISE_WEBHOOK_SECRETS:-}
+      FOLDWISE_ROOT_PATH: ${FOLDWISE_ROOT_PATH:-}
       FOLDWISE_RETENTION_DAYS: ${FOLDWISE_RETENTION_DAYS:-}
 
   worker:
@@ -38,7 +40,7 @@ services:
   redis:
     image: redis:7-alpine
     restart: unless-stopped
-    # It carries only ids, which the API offers again if they are lost.
+    # It carries only offers of work, which the API makes again if they are lost.
     command: [redis-server, --save, "", --appendonly, "no"]
     healthcheck: { test: [CMD, redis-cli, ping], interval: 2s }
 

@@ -97,9 +97,9 @@ class S3(Process):
         ports = {
             f"{part}.port{kind}": free_port() for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")
         }
-        self._endpoint, self._filer = (f"http://127.0.0.1:{ports[f'{part}.port']}" for part in ("s3", "filer"))
+        self.url, self._filer = (f"http://127.0.0.1:{ports[f'{part}.port']}" for part in ("s3", "filer"))
         self.client_env = {
-            "AWS_ENDPOINT_URL": self._endpoint,
+            "AWS_ENDPOINT_URL": self.url,
             "AWS_ACCESS_KEY_ID": "test-key",
             "AWS_SECRET_ACCESS_KEY": "test-secret",
             "AWS_REGION": "us-east-1",
@@ -116,7 +116,7 @@ class S3(Process):
     def ready(self):
         with suppress(httpx.TransportError), httpx.Client(trust_env=False) as http:
             stored = http.post(f"{self._filer}/buckets/inputs/ready", files={"file": b"x" * 2000})
-            return stored.is_success and http.get(self._endpoint).status_code == 403
+            return stored.is_success and http.get(self.url).status_code == 403
         return False
 
     def objects(self):
@@ -124,6 +124,61 @@ class S3(Process):
             f"{self._filer}/buckets/inputs/jobs/", headers={"accept": "application/json"}, trust_env=False
         )
         return {Path(entry["FullPath"]).name for entry in listing.json()["Entries"] or []}
+
+
+class SecureRedis(Process):
+    """Redis with TLS and a password. Its `certificate` is for 127.0.0.1 alone, and is signed by itself."""
+
+    def __init__(self, folder):
+        self.port, self.certificate, key = free_port(), folder / "redis.crt", folder / "redis.key"
+        request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test", "-keyout", key]
+        request += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", self.certificate]
+        subprocess.run([program("openssl"), *request], check=True, capture_output=True)
+        flags = {"bind": "127.0.0.1", "port": 0, "dir": folder, "save": "", "requirepass": "secret"}
+        flags |= {"tls-port": self.port, "tls-cert-file": self.certificate, "tls-key-file": key}
+        arguments = [each for name, value in flags.items() for each in (f"--{name}", value)]
+        super().__init__([program("redis-server"), *arguments, "--tls-auth-clients", "no"], folder / "redis.log")
+
+    def ready(self):
+        return "Ready to accept connections" in self.output()
+
+    def client(self):
+        return redis.Redis("127.0.0.1", self.port, password="secret", ssl=True, ssl_ca_certs=self.certificate)
+
+
+class PgBouncer(Process):
+    """In transaction mode, handing each transaction the server connection that was used longest ago."""
+
+    def __init__(self, folder, upstream):
+        self.port, url = free_port(), httpx.URL(upstream)
+        self.url = str(url.copy_with(port=self.port))
+        (settings := folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host={url.host} port={url.port} user={url.username} password={url.password}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\nauth_type = any\n"
+            "pool_mode = transaction\nserver_round_robin = 1\nmin_pool_size = 3\ndefault_pool_size = 3\n"
+        )
+        account = ["--user", "postgres"] if os.geteuid() == 0 else []  # It refuses to run as root.
+        super().__init__([program("pgbouncer"), *account, settings], folder / "pgbouncer.log")
+
+    def ready(self):
+        return "process up" in self.output()
+
+
+class Nginx(Process):
+    """One server with these `locations`."""
+
+    def __init__(self, folder, locations):
+        self.url = f"http://127.0.0.1:{(port := free_port())}"
+        paths = "".join(f"{kind}_temp_path {kind};" for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))
+        (folder / "nginx.conf").write_text(
+            f"daemon off; master_process off; pid nginx.pid; events {{}} http {{ access_log off; {paths} "
+            f"server {{ listen 127.0.0.1:{port}; client_max_body_size 0; {locations} }} }}"
+        )
+        self._pid_file = folder / "nginx.pid"
+        super().__init__([program("nginx"), "-p", folder, "-c", "nginx.conf", "-e", "stderr"], folder / "nginx.log")
+
+    def ready(self):
+        return self._pid_file.exists()
 
 
 class Stack(ExitStack):

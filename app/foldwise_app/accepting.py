@@ -94,7 +94,7 @@ class Acceptor:
         asked = submission.id, submission.kind, submission.given, submission.wait
         assessment = await self.readers.call(submission.owner, reading.assess, *asked, spool=submission.spool)
         if assessment.callback_url is not None:
-            webhooks.allowed_url(assessment.callback_url, self.store.settings)
+            webhooks.receiver(assessment.callback_url, self.store.settings)
         return assessment
 
     def _add(self, submission: Submission, assessment: Assessment, manifest: bytes) -> Record:

@@ -7,6 +7,7 @@ from foldwise_app import openapi, pages, problems
 from foldwise_app.guard import Guard
 from foldwise_app.metrics import Metrics
 from foldwise_app.observe import Observer
+from foldwise_app.prefix import Prefix
 from foldwise_app.routes import jobs, operations, submissions
 from foldwise_app.service import JobService
 from foldwise_core import __version__
@@ -31,4 +32,6 @@ def create_app(service: JobService) -> FastAPI:
     openapi.complete(app)
     app.add_middleware(Guard, service.settings.api_keys)
     app.add_middleware(Observer, app.state.metrics.requests)
+    if service.settings.root_path:
+        app.add_middleware(Prefix, service.settings.root_path)
     return app

@@ -46,7 +46,8 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "http":
             try:
-                scope["foldwise.caller"] = self._caller(scope["method"], scope["path"], Headers(scope=scope))
+                path = scope["path"].removeprefix(scope["root_path"])
+                scope["foldwise.caller"] = self._caller(scope["method"], path, Headers(scope=scope))
             except RequestError as error:
                 return await problems.response(error)(scope, receive, send)
         return await self._app(scope, receive, send)
@@ -84,8 +85,13 @@ def _from_another_site(method: str, headers: Headers) -> bool:
     site, origin = headers.get("sec-fetch-site"), headers.get("origin")
     if site == "same-origin":  # Only a browser can set this, and it holds behind a proxy that rewrites Host.
         return False
+    # Over plain HTTP browsers leave that out. But no page can add these headers to a request for another site
+    # without first asking its leave, which is never given.
+    if site is None and headers.get("x-requested-with") == "foldwise":
+        return False
     if origin is not None:
-        return origin.partition("://")[2].lower() != headers.get("host", "").lower()
+        hosts = f"{headers.get('host', '')},{headers.get('x-forwarded-host', '')}".lower().replace(" ", "").split(",")
+        return origin.partition("://")[2].lower() not in filter(None, hosts)
     return site not in (None, "none") and method not in _SAFE_METHODS
 
 

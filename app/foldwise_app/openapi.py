@@ -45,13 +45,13 @@ _ARRAYS: dict[Kind, Schema] = {
     "density": {"sample": _NUMBERS},
     "stability": _COMPARISON | {"refits": _array(_REFIT, "Losses on `fold`, fitted without it and `without`.")},
 }
-_FILE = {"type": "string", "format": "binary"}
+FILE = {"type": "string", "format": "binary"}
 _MULTIPART = {
     "type": "object",
     "required": ["file"],
     "properties": {
-        "file": _array(_FILE, "One table, or one file for each model."),
-        "labels": _FILE | {"description": "True values, joined on the id."},
+        "file": _array(FILE, "One table, or one file for each model."),
+        "labels": FILE | {"description": "True values, joined on the id."},
         "options": {"type": "string", "description": "A JSON object of options.", "examples": ["{}"]},
     },
 }
@@ -84,7 +84,7 @@ def reading(kind: Kind) -> Schema:
             "examples": {name: {"value": body} for name, body in EXAMPLES[kind].items()},
         },
         "multipart/form-data": {"schema": _MULTIPART},
-        "application/octet-stream": {"schema": _FILE},
+        "application/octet-stream": {"schema": FILE},
     }
     if kind in FILES:
         content["text/csv"] = {"schema": {"type": "string"}, "example": FILES[kind]}

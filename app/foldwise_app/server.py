@@ -9,6 +9,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from foldwise_app.application import create_app
 from foldwise_app.guard import is_loopback
@@ -18,12 +19,37 @@ from foldwise_workers import logs
 from foldwise_workers.settings import Settings
 
 _EXAMPLE = Path("examples/predictions.csv")
+_MAX_HEAD_BYTES = 2**20
+
+
+class _Protocol(HttpToolsProtocol):
+    """Uvicorn's own keeps a request's line and headers in memory however long they grow."""
+
+    _head_bytes: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head_bytes = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head_bytes = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_bytes is not None:
+            self._head_bytes += len(data)
+            if self._head_bytes > _MAX_HEAD_BYTES and not self.transport.is_closing():
+                self.send_400_response(
+                    f"The request's line and headers are past the limit of {_MAX_HEAD_BYTES:,} bytes."
+                )
 
 
 class _Server(uvicorn.Server):
     def __init__(self, service: JobService) -> None:
         config = uvicorn.Config(
             create_app(service),
+            http=_Protocol,
             lifespan="off",
             ws="none",
             log_config=None,
@@ -77,10 +103,10 @@ def _listener(host: str, port: int) -> socket.socket:
 
 def _greeting(host: str, port: int, settings: Settings) -> str:
     name = "localhost" if host in ("0.0.0.0", "::") else f"[{host}]" if ":" in host else host
-    url = f"http://{name}:{port}"
+    url = f"http://{name}:{port}{settings.root_path}"
     file = _EXAMPLE if _EXAMPLE.exists() else _EXAMPLE.name
     key = ' -H "Authorization: Bearer $KEY"' if settings.api_keys else ""
     return (
-        f"foldwise is serving at {url} (the API is at /docs). Try:\n\n"
+        f"foldwise is serving at {url} (the API is at {settings.root_path}/docs). Try:\n\n"
         f"  curl{key} --data-binary @{file} '{url}/v1/comparisons?wait=30'\n"
     )

@@ -65,7 +65,7 @@ class JobService:
             return EmbeddedQueue(self.store, self._waiters.wake)
         from foldwise_workers.celery_app import CeleryQueue
 
-        return CeleryQueue(self.settings, self._waiters.wake)
+        return CeleryQueue(self.settings.broker_url, self._waiters.wake)
 
     def start(self) -> None:
         self.store.database.migrate()

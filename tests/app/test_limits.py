@@ -69,6 +69,12 @@ def test_a_declared_length_is_refused_before_the_body_is_sent(strict, path):
         assert connection.recv(100).startswith(b"HTTP/1.1 413")
 
 
+def test_a_header_without_end_is_refused(strict):
+    with socket.create_connection(("127.0.0.1", strict.http.base_url.port), timeout=20) as connection:
+        connection.sendall(b"GET /healthz HTTP/1.1\r\nX: " + b"x" * MIB)
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
 @pytest.mark.parametrize(
     ("path", "meant"), [("/v1/jobs/any?wiat=1", "wait"), ("/v1/jobs/any/result?fromat=csv", "format")]
 )

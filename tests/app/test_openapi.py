@@ -22,6 +22,14 @@ def test_the_schema_has_every_option_in_the_query_and_in_the_body(server, path, 
     )
 
 
+def test_every_answer_with_a_body_has_a_schema_for_generated_clients(server):
+    paths = server.http.get("/openapi.json").json()["paths"]
+    answers = [answer for path in paths.values() for each in path.values() for answer in each["responses"].values()]
+    assert all(body.get("schema") for answer in answers for body in answer.get("content", {}).values())
+    bodies = paths["/v1/jobs/{id}/input"]["get"]["responses"]["200"]["content"]
+    assert bodies["application/octet-stream"]["schema"] == {"type": "string", "format": "binary"}
+
+
 def test_the_explorer_loads_only_from_the_server(server):
     page = server.http.get("/docs").text
     assets = re.findall(r'(?:src|href)="([^"]+)"', page)

@@ -10,6 +10,7 @@ from playwright.sync_api import expect, sync_playwright
 
 import foldwise
 from tests.processes import Server
+from tests.stack import Nginx
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "predictions.csv"
 KEYS = {"ann": "a" * 32, "reviewer": "r" * 32, "bob": "b" * 32}
@@ -103,6 +104,18 @@ def test_from_a_chosen_file_to_the_verdict(visit, server):
     page.goto(server.url)
     page.locator(".job").first.click()
     expect(page.locator("#verdict h1")).to_contain_text("Pass")
+
+
+@pytest.mark.services
+def test_the_page_works_under_a_prefix_behind_a_proxy_that_rewrites_host(visit, tmp_path):
+    # Browsers send Sec-Fetch-Site only to loopback and over HTTPS, so the proxy drops it as plain HTTP would.
+    with Server(tmp_path, root_path="/foldwise", workers=1) as server:
+        location = f'location /foldwise/ {{ proxy_set_header Sec-Fetch-Site ""; proxy_pass {server.url}; }}'
+        with Nginx(tmp_path, location) as proxy:
+            page = visit(f"{proxy.url}/foldwise/")
+            page.set_input_files("#picker", EXAMPLE)
+            page.get_by_role("button", name="Compare").click()
+            expect(page.locator("#verdict h1")).to_contain_text("could be the best")
 
 
 @pytest.mark.services

@@ -8,8 +8,7 @@ from contextlib import ExitStack
 import psycopg
 import pytest
 
-from foldwise_workers import celery_app
-from foldwise_workers.settings import Settings
+from foldwise_workers.broker import Broker
 from tests import faults
 from tests.jobs import (
     KEYS,
@@ -27,7 +26,7 @@ from tests.jobs import (
     succeeded,
 )
 from tests.processes import alive, until
-from tests.stack import S3, Redis, Stack, compose_config
+from tests.stack import S3, Nginx, Redis, Stack, compose_config
 
 pytestmark = pytest.mark.services
 SECRETS = {"FOLDWISE_API_KEYS": "ann:key", "POSTGRES_PASSWORD": "password"}
@@ -121,7 +120,7 @@ def test_celery_runs_on_sqlite_and_an_interrupted_job_goes_before_those_that_wai
 
 def test_a_workers_connection_notices_within_seconds_that_redis_has_vanished(tmp_path):
     with Redis(tmp_path, ["redis-server", "--save", ""]) as broker:
-        app = celery_app._celery(Settings(broker_url=f"redis://127.0.0.1:{broker.port}"))
+        app = Broker(f"redis://127.0.0.1:{broker.port}").celery()
         with app.connection_for_read() as connection:
             wire = connection.default_channel.client.connection_pool.get_connection()._sock
             assert wire.getsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
@@ -141,8 +140,11 @@ def test_sigterm_lets_a_celery_workers_job_end(stack):
 
 
 def test_machines_with_no_shared_disk_use_s3(stack, tmp_path):
-    with S3(tmp_path / "s3") as s3:
-        shared = s3.client_env | {"FOLDWISE_STORAGE_URL": "s3://inputs/jobs", "FOLDWISE_WORKERS": "1"}
+    """The server is made one of those that have no bulk delete."""
+    no_bulk_delete = 'if ($args ~ "^delete") { return 501; } proxy_set_header Host $http_host;'
+    with S3(tmp_path / "s3") as s3, Nginx(tmp_path, f"location / {{ {no_bulk_delete} proxy_pass {s3.url}; }}") as front:
+        shared = s3.client_env | {"AWS_ENDPOINT_URL": front.url}
+        shared |= {"FOLDWISE_STORAGE_URL": "s3://inputs/jobs", "FOLDWISE_WORKERS": "1"}
         api, worker = (
             stack.api(**shared, **WORKERS_ONLY),
             stack.worker(**shared, FOLDWISE_DATA_DIR=str(tmp_path / "elsewhere")),

@@ -25,6 +25,9 @@ def clean_environment(monkeypatch, tmp_path):
         ("BROKER_URL", "amqp://ann:hunter2@localhost"),
         ("WEBHOOK_SECRET", "whsec_hunter2xx"),
         ("WEBHOOK_HOSTS", "localhost"),
+        ("WEBHOOK_SECRETS", "localhost=whsec_hunter2xx"),
+        ("WEBHOOK_SECRETS", "unlisted=whsec_hunter2x"),
+        ("ROOT_PATH", "hunter2"),
         ("MAX_MODELS", "many"),
     ],
 )
@@ -43,6 +46,22 @@ def test_without_keys_the_server_will_not_listen_beyond_loopback(monkeypatch, ho
         serve(host, -1)  # No such port, so nothing would listen even if the check were gone.
 
 
+@pytest.mark.parametrize(
+    "url",
+    [
+        "redis://:hunter2@localhost?ssl_cert_reqs=required",
+        "rediss://:hunter2@localhost?ssl_cert_reqs=requierd",
+        "redis://:hunter2@localhost?health_check_interval=often",
+        "redis://:hunter2@localhost?helth_check_interval=1",
+    ],
+)
+def test_a_broker_parameter_that_would_not_be_applied_is_refused(monkeypatch, url):
+    monkeypatch.setenv("FOLDWISE_BROKER_URL", url)
+    with pytest.raises(FoldwiseError, match="FOLDWISE_BROKER_URL") as raised:
+        celery_app.work()
+    assert "hunter2" not in str(raised.value)
+
+
 def test_a_worker_needs_a_broker():
     with pytest.raises(FoldwiseError, match="FOLDWISE_BROKER_URL"):
         celery_app.work()
@@ -50,10 +69,10 @@ def test_a_worker_needs_a_broker():
 
 def test_a_webhook_host_with_a_port_allows_only_that_port():
     settings = Settings(webhook_hosts="LocalHost:443, [::1]", webhook_secret=WEBHOOK_SECRET)
-    assert webhooks.allowed_url("https://localhost/a", settings) and webhooks.allowed_url("http://[::1]:9", settings)
+    assert webhooks.receiver("https://localhost/a", settings) and webhooks.receiver("http://[::1]:9", settings)
     for url, allowing in [("http://localhost/a", settings), ("https://localhost/a", Settings())]:
         with pytest.raises(InputError, match="FOLDWISE_WEBHOOK_HOSTS"):
-            webhooks.allowed_url(url, allowing)
+            webhooks.receiver(url, allowing)
 
 
 def test_every_setting_is_in_the_docs():

@@ -1,20 +1,20 @@
 """The scaled mode: offers travel through Celery on Redis, to `foldwise worker` on any machine."""
 
 import signal
-import socket
 import threading
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 from multiprocessing.connection import Connection
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
 import redis
-from celery import Celery
 from celery.worker import state
 from kombu.exceptions import OperationalError
 
 from foldwise_core.errors import FoldwiseError
 from foldwise_workers import logs
+from foldwise_workers.broker import TIMEOUT, Broker
 from foldwise_workers.logs import log
 from foldwise_workers.pool import Pool, Slot
 from foldwise_workers.queues import OnEnd
@@ -24,42 +24,10 @@ from foldwise_workers.store import Store
 
 _TASK = "foldwise.run_job"
 _ENDED = "foldwise.ended"
-_TIMEOUT = 1.0
-_PROBES = {"TCP_KEEPIDLE": 5, "TCP_KEEPINTVL": 2, "TCP_KEEPCNT": 3, "TCP_USER_TIMEOUT": 11_000}
-"""By Linux's defaults, a worker would wait two hours for a word from a Redis whose machine has vanished."""
-_SOCKETS: dict[str, Any] = {
-    "socket_connect_timeout": _TIMEOUT,
-    "socket_keepalive": True,
-    "socket_keepalive_options": {getattr(socket, name): _PROBES[name] for name in _PROBES if hasattr(socket, name)},
-}
 
 
 def _queue_name(lane: Lane) -> str:
     return f"foldwise.{lane}"
-
-
-def _celery(settings: Settings, **transport: float) -> Celery:
-    app = Celery("foldwise", set_as_current=False)
-    # Messages are acknowledged early. Redis redelivers late ones only after an hour; a lease takes seconds.
-    app.conf.update(
-        broker_read_url=settings.broker_url,  # Unlike broker_url, these two outrank CELERY_BROKER_URL.
-        broker_write_url=settings.broker_url,
-        broker_transport_options={**_SOCKETS, "priority_steps": [0], **transport},
-        broker_connection_max_retries=None,
-        broker_channel_error_retry=True,
-        task_publish_retry=False,
-        task_ignore_result=True,
-        # No limit, since the solo pool asks for a message only when idle. With one, an acknowledgement that fails
-        # while Redis is down holds its place for ever, and the worker never reads again.
-        worker_prefetch_multiplier=0,
-        worker_enable_remote_control=False,
-        worker_cancel_long_running_tasks_on_connection_loss=True,
-    )
-    return app
-
-
-def _redis(settings: Settings) -> redis.Redis:
-    return redis.Redis.from_url(settings.broker_url or "", socket_timeout=_TIMEOUT, **_SOCKETS)
 
 
 def _announce(client: redis.Redis, job_id: str) -> None:
@@ -68,9 +36,9 @@ def _announce(client: redis.Redis, job_id: str) -> None:
 
 
 class CeleryQueue:
-    def __init__(self, settings: Settings, on_end: OnEnd) -> None:
-        self._app = _celery(settings, socket_timeout=_TIMEOUT, max_retries=0)
-        self._redis = _redis(settings)
+    def __init__(self, url: str, on_end: OnEnd) -> None:
+        self._app = Broker(url).celery(socket_timeout=TIMEOUT, max_retries=0)
+        self._redis = Broker(url).redis()
         self._on_end = on_end
         self._stopping = threading.Event()
 
@@ -102,7 +70,7 @@ class CeleryQueue:
             with suppress(redis.RedisError), self._redis.pubsub(ignore_subscribe_messages=True) as channel:  # type: ignore[no-untyped-call]
                 channel.subscribe(_ENDED)
                 while not self._stopping.is_set():
-                    if message := channel.get_message(timeout=_TIMEOUT):
+                    if message := channel.get_message(timeout=TIMEOUT):
                         self._on_end(message["data"].decode())
             self._stopping.wait(0.5)
 
@@ -116,26 +84,27 @@ def work(concurrency: int | None = None) -> None:
             "Without a broker, `foldwise serve` runs jobs itself.",
             code="invalid_setting",
         )
+    broker = Broker(settings.broker_url)
     logs.configure(settings.log_level)
     store = Store(settings)
     store.database.migrate()
     stopping = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stopping.set())
-    pool = Pool(store, concurrency or settings.workers, _consume)
+    pool = Pool(store, concurrency or settings.workers, partial(_consume, broker))
     pool.start()
     stopping.wait()
     pool.stop()
 
 
-def _consume(slot: Slot, _pipe: Connection) -> None:
+def _consume(broker: Broker, slot: Slot, _pipe: Connection) -> None:
     """One Celery worker with the solo pool, which takes a message only when it is free to run it.
 
     Celery's own pool forks, and cannot keep one of its processes for one queue.
     """
     from foldwise_workers.runner import Runner  # The API, which imports this module too, never loads the engine.
 
-    runner, client, app = Runner(slot), _redis(slot.settings), _celery(slot.settings)
+    runner, client, app = Runner(slot), broker.redis(), broker.celery()
 
     def run_job(lane: Lane) -> None:
         # Celery takes one more message after it is told to stop. The sweeper makes that offer again.

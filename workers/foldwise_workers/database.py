@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from filelock import lock_descriptor, unlock_descriptor
 from sqlalchemy import URL, Connection, Engine, Executable, Row, create_engine, event, exc, make_url
+from sqlalchemy.pool import ConnectionPoolEntry
 
 from foldwise_core.errors import FoldwiseError
 from foldwise_workers.ballast import Ballast
@@ -28,10 +29,9 @@ _POSTGRESQL_DEFAULTS = {"connect_timeout": "3", "tcp_user_timeout": "10000", "ke
 # Conditional updates rely on this level. The time-out frees the locks of a machine that vanishes midway.
 _POSTGRESQL_BEGIN = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '10s'"
 # The default, pglz, takes longer over a small input than the whole job does. Not every server has lz4.
-_POSTGRESQL_COMPRESSION = (
-    "SELECT set_config(name, 'lz4', false) FROM pg_settings "
-    "WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
-)
+_POSTGRESQL_HAS_LZ4 = "SELECT 1 FROM pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY(enumvals)"
+_OLDEST_SQLITE = (3, 35)
+"""The first with RETURNING."""
 _MIGRATION_LOCK = int.from_bytes(b"foldwise")
 
 
@@ -67,6 +67,7 @@ class Database:
         self._engine = self._unsynced = _engine(url)
         self._file = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
         if self._file:
+            _check_sqlite()
             with _outages():
                 self._file.parent.mkdir(0o700, parents=True, exist_ok=True)
                 with suppress(FileExistsError):  # SQLite would let every user of the machine read it.
@@ -75,7 +76,7 @@ class Database:
             event.listen(self._engine, "connect", partial(_configure_sqlite, "FULL"))
             event.listen(self._unsynced, "connect", partial(_configure_sqlite, "NORMAL"))
         else:
-            event.listen(self._engine, "connect", lambda connection, _: connection.execute(_POSTGRESQL_COMPRESSION))
+            event.listen(self._engine, "connect", _configure_postgresql)
         self._writer = _OneWriter(f"{self._file}.lock") if self._file else nullcontext()
         self._ballast = Ballast(Path(f"{self._file}.ballast")) if self._file else None
 
@@ -87,7 +88,7 @@ class Database:
     def write(self) -> Iterator[Connection]:
         """A transaction that is on disk once the block ends."""
         with _outages(), self._writer, self._engine.connect() as connection:
-            connection.exec_driver_sql("BEGIN IMMEDIATE" if self._file else _POSTGRESQL_BEGIN)
+            connection.exec_driver_sql(connection.info["begin"])
             yield connection
             connection.commit()
 
@@ -198,7 +199,24 @@ def _url(settings: Settings) -> URL:
     return url
 
 
-def _configure_sqlite(synchronous: str, connection: sqlite3.Connection, _record: object) -> None:
+def _check_sqlite() -> None:
+    if sqlite3.sqlite_version_info < _OLDEST_SQLITE:
+        raise FoldwiseError(
+            f"This Python has SQLite {sqlite3.sqlite_version}, and foldwise needs 3.35 or newer. Use a Python that has "
+            "it, such as one from `uv python install` or conda, or set FOLDWISE_DATABASE_URL to PostgreSQL.",
+            code="old_sqlite",
+        )
+
+
+def _configure_postgresql(connection: Any, record: ConnectionPoolEntry) -> None:
+    """Nothing is left in the session, since a pooler such as PgBouncer gives each transaction another."""
+    connection.prepare_threshold = None
+    compressing = connection.execute(_POSTGRESQL_HAS_LZ4).fetchone() and "; SET LOCAL default_toast_compression = lz4"
+    record.info["begin"] = _POSTGRESQL_BEGIN + (compressing or "")
+
+
+def _configure_sqlite(synchronous: str, connection: sqlite3.Connection, record: ConnectionPoolEntry) -> None:
+    record.info["begin"] = "BEGIN IMMEDIATE"
     connection.create_function("epoch", 0, time.time)
     for pragma in (f"synchronous={synchronous}", "fullfsync=ON", "foreign_keys=ON", "secure_delete=ON"):
         connection.execute(f"PRAGMA {pragma}")

@@ -1,6 +1,7 @@
 """What an operator can set, as FOLDWISE_* environment variables."""
 
 import os
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -8,7 +9,7 @@ from urllib.parse import urlsplit
 
 import psutil
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, ValidationError, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, ValidationError, field_validator, model_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from standardwebhooks.webhooks import EmptyWebhookSecretError, Webhook
 
@@ -36,6 +37,27 @@ def _keys(value: str) -> list[ApiKey]:
     return [ApiKey(owner, secret, bool(rest)) for owner, secret, *rest in entries]
 
 
+def _secrets(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    pairs = [entry.partition("=") for entry in _entries(value)]
+    return {host.strip().lower(): _signing(secret.strip()) for host, _, secret in pairs}
+
+
+def _signing(secret: str) -> str:
+    try:
+        Webhook(secret)
+    except (ValueError, EmptyWebhookSecretError):
+        raise ValueError("write a secret as whsec_ and then base64") from None
+    return secret
+
+
+def _prefix(path: str) -> str:
+    if not re.fullmatch(r"(/[A-Za-z0-9_~-][A-Za-z0-9._~-]*)*/?", path):
+        raise ValueError("write it as a path, such as /foldwise")
+    return path.removesuffix("/")
+
+
 def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
@@ -49,7 +71,9 @@ class Settings(BaseSettings, Limits):
     storage_url: str | None = Field(None, pattern=r"^(s3|file)://")
     api_keys: Annotated[list[ApiKey], NoDecode, BeforeValidator(_keys)] = []
     webhook_hosts: Annotated[list[str], NoDecode, BeforeValidator(_entries)] = []
-    webhook_secret: str | None = Field(None, repr=False)
+    webhook_secret: Annotated[str, AfterValidator(_signing)] | None = Field(None, repr=False)
+    webhook_secrets: Annotated[dict[str, str], NoDecode, BeforeValidator(_secrets)] = Field({}, repr=False)
+    root_path: Annotated[str, BeforeValidator(_prefix)] = ""
     retention_days: float | None = Field(None, gt=0)
     workers: int = Field(default_factory=lambda: min(_cores(), 4), gt=0)
     threads: int = Field(default_factory=_cores, gt=0)
@@ -85,20 +109,13 @@ class Settings(BaseSettings, Limits):
             raise ValueError("its port is no number; percent-encode any / or # in the password") from None
         return url
 
-    @field_validator("webhook_secret")
-    @classmethod
-    def _can_sign(cls, secret: str | None) -> str | None:
-        try:
-            if secret is not None:
-                Webhook(secret)
-        except (ValueError, EmptyWebhookSecretError):
-            raise ValueError("write it as whsec_ and then base64") from None
-        return secret
-
     @model_validator(mode="after")
     def _webhooks_are_signed(self) -> Self:
-        if self.webhook_hosts and not self.webhook_secret:
-            raise ValueError("FOLDWISE_WEBHOOK_HOSTS needs FOLDWISE_WEBHOOK_SECRET too")
+        hosts = {host.lower() for host in self.webhook_hosts}
+        if self.webhook_secrets.keys() - hosts:
+            raise ValueError("write FOLDWISE_WEBHOOK_SECRETS as host=secret, with hosts from FOLDWISE_WEBHOOK_HOSTS")
+        if hosts - self.webhook_secrets.keys() and not self.webhook_secret:
+            raise ValueError("FOLDWISE_WEBHOOK_HOSTS needs FOLDWISE_WEBHOOK_SECRET, or a secret for each host")
         return self
 
     @classmethod

@@ -78,6 +78,7 @@ class Bucket:
         with outages():
             self._store = S3Store.from_url(
                 url,
+                disable_bulk_delete=True,  # Not every server has it, and objects go one at a time anyway.
                 retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=10)},
                 client_options={"timeout": timedelta(minutes=5), "allow_http": allow_http},
             )

@@ -69,7 +69,8 @@ async def get_report(id: str, caller: Caller, jobs: Jobs) -> Response:
 @router.get(
     "/{id}/input",
     response_class=Response,
-    responses={200: {"content": {"application/octet-stream": {}, "application/zip": {}}}} | problems.documented(410),
+    responses={200: {"content": {f"application/{kind}": {"schema": openapi.FILE} for kind in ("octet-stream", "zip")}}}
+    | problems.documented(410),
 )
 async def get_input(id: str, caller: Caller, jobs: Jobs) -> Response:
     """The very bytes that were sent, or a zip of them if there were several files."""

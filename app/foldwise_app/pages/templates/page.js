@@ -1,4 +1,5 @@
 // Text from files and from the server enters the page only as text nodes and values, never as HTML.
+"use strict";
 
 const $ = (selector) => document.querySelector(selector);
 const element = (tag, text = "") => Object.assign(document.createElement(tag), { textContent: text });
@@ -15,7 +16,8 @@ let working = false;
 async function ask(path, init) {
   // fetch refuses a relative path while the page's own address holds a password.
   const url = new URL(path, location.origin + location.pathname);
-  const response = await fetch(url, init).catch(() => {
+  // The header shows that this is the service's own page, also behind a proxy that rewrites Host.
+  const response = await fetch(url, { ...init, headers: { "X-Requested-With": "foldwise" } }).catch(() => {
     throw { detail: "The request did not get through. Check the server, and add again any file that has changed." };
   });
   const answer = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
