@@ -31,7 +31,7 @@ T = TypeVar("T")
 
 _ID = "[0-9a-f]{24}"
 _CURSOR = re.compile(rf"([0-9]{{1,12}}\.[0-9]{{1,17}})-({_ID})")
-_FIRST_TABLE = Upload("", b"a,b\n" + b"".join(b"0.%d,1.%d\n" % (row % 7, row % 5) for row in range(30)))
+_FIRST_TABLE = Upload("", b"loss_a,loss_b\n" + b"".join(b"0.%d,1.%d\n" % (row % 7, row % 5) for row in range(30)))
 
 
 class JobService:

@@ -123,7 +123,7 @@ def test_bad_input_exits_with_2_and_says_what_to_do(arguments, message):
 
 def test_the_flag_that_an_error_offers_settles_it():
     scores = "a,b\n" + "1,1\n1,0\n0,1\n1,1\n1,1\n" * 8
-    assert run("compare", "-", stdin=scores).stderr.endswith("Try --higher-is-better or --no-higher-is-better\n")
+    assert run("compare", "-", stdin=scores).stderr.endswith("Try --higher-is-better\nTry --no-higher-is-better\n")
     assert result_of("compare", "-", "--higher-is-better", stdin=scores).reading.higher_is_better
 
 

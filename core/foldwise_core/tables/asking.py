@@ -64,16 +64,18 @@ def reply(doubt: Doubt, options: Options, read: Callable[[Options], object], cel
                 outcomes[repr(given)] = error.with_traceback(None)
         return outcomes.get(repr(given))
 
-    def leads_on(doubt: Doubt, given: Given, depth: int = MOST_QUESTIONS) -> bool:
-        """Whether the options give an answer, or a different question from which some way does."""
+    def leads_on(doubt: Doubt, given: Given, way: Given, depth: int = MOST_QUESTIONS) -> bool:
+        """Whether the way gives an answer, or a different question from which some way does without undoing it."""
+        given = given | _whole(way, given)
         if not isinstance(after := outcome(given), Doubt) or doubt.is_like(after) or not depth:
             return after is None
-        return any(leads_on(after, given | _whole(way, given), depth - 1) for way in after.ways)
+        settled = {option for option, value in way.items() if not isinstance(value, list | dict)}
+        return any(leads_on(after, given, each, depth - 1) for each in after.ways if settled.isdisjoint(each))
 
     answered = given = options.model_dump(exclude_unset=True)
     questions: list[Question] = []
     while len(questions) < MOST_QUESTIONS:
-        ways = [way for way in doubt.ways if leads_on(doubt, answered | _whole(way, answered))]
+        ways = [way for way in doubt.ways if leads_on(doubt, answered, way)]
         nexts = [outcome(answered | _whole(way, answered)) for way in ways or doubt.ways[:1]]
         after = nexts[0] if nexts else None
         obstacle = (

@@ -15,8 +15,11 @@ _SENSES: dict[Sense, frozenset[str]] = {"loss": v.LOSSES, "score": v.SCORES, "re
 _SENSE_OF = {word: sense for sense, known in _SENSES.items() for word in known}
 _ROLE_OF = {name + tag: role for role, known in v.ROLES.items() for name in known for tag in v.TAGS if len(name) > 1}
 _ROLE_OF |= {name: role for role, known in v.ROLES.items() for name in known}
+_PREDICTED = v.PREDICTIONS - {"oof"}
+"""A loss may be out of fold too."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CUT_OFF = re.compile(r"(@|\bat |\bcut |\btop |(ndcg|recall|precision|map|mrr|hits?|pass|rouge|bleu) )\d+")
+_VARIABLE = re.compile(r"(is|has) |(x|feat|feature) \d+$")
 _cached = lru_cache(maxsize=2**15)
 
 
@@ -47,13 +50,18 @@ def words(name: str) -> tuple[str, ...]:
 
 
 def key(name: str) -> str:
-    return "".join(words(name))
+    return "".join(_words(name[:200]))
 
 
 def mentions(name: str, known: frozenset[str]) -> bool:
     """Whether one of its words is known, or two neighbours run together, as in XGBoost and bm25."""
+    return not known.isdisjoint(_terms(name[:200]))
+
+
+@_cached
+def _terms(name: str) -> tuple[str, ...]:
     parts = words(name)
-    return not known.isdisjoint([*parts, *map(str.__add__, parts, parts[1:]), "".join(parts)])
+    return (*parts, *map(str.__add__, parts, parts[1:]), "".join(parts))
 
 
 def matching(columns: Iterable[str], wanted: str) -> str | None:
@@ -119,7 +127,7 @@ def truths_among(found: Sequence[str]) -> list[str]:
 
 def is_variable(name: str) -> bool:
     """Whether it names something in the data, as churn, is_fraud and x1 do."""
-    return key(name) in v.VARIABLES or re.match(r"(is|has) |(x|feat|feature) \d+$", " ".join(words(name))) is not None
+    return key(name) in v.VARIABLES or _VARIABLE.match(" ".join(words(name))) is not None
 
 
 def is_aside(name: str) -> bool:
@@ -150,13 +158,13 @@ def _meaning(name: str, from_start: bool) -> Meaning:
     spans = [(at, end) for at in range(len(parts)) for end in range(min(len(parts), at + 4), at, -1)]
     spans = [(at, end) for at, end in spans if "".join(parts[at:end]) in _SENSE_OF]
     endings = sorted((span for span in spans if all(is_filler[span[1] :])), key=lambda span: -span[1])
-    starts = [span for span in spans if all(is_filler[: span[0]])]
+    starts = [span for span in spans if all(is_filler[: span[0]]) and parts[-1] not in _PREDICTED]
     for at, end in starts + endings if from_start else endings + starts:
         measure, rest = "".join(parts[at:end]), parts[:at] + parts[end:]
         stem = tuple(word for word, skip in zip(rest, is_filler[:at] + is_filler[end:], strict=True) if not skip)
         if measure in v.SHORT_MEASURES and not cut_off and (rest or measure == "p"):
             continue
-        if measure in v.OUTCOMES and not (v.PREDICTIONS - {"oof"}).isdisjoint(rest):
+        if measure in v.OUTCOMES and not _PREDICTED.isdisjoint(rest):
             break
         if stem and at == 0 and stem[-1] in v.CHANGES:  # a loss_reduction is no loss
             return Meaning("undirected", measure)

@@ -106,7 +106,7 @@ def _evidence(tables: list[Table], labels: list[Table], body: Body, options: Opt
         return with_extras(evidence, matrix, arrays)
 
     def read_and_check(options: Options) -> None:
-        from foldwise_core.engine.method.checks import check_rows  # a client that only sends files never loads the engine
+        from foldwise_core.engine.method.checks import check_rows  # a client that only sends files needs no engine
 
         check_rows(read(options), options)
 
@@ -118,7 +118,7 @@ def _evidence(tables: list[Table], labels: list[Table], body: Body, options: Opt
 
 
 def _joined(tables: list[Table], labels: list[Table], options: Options) -> Table:
-    if len(models := [table for table in tables if not is_labels(table)]) not in (0, len(tables)):
+    if tables[1:] and (models := [table for table in tables if not is_labels(table)]):
         tables, labels = models, labels + list(filter(is_labels, tables))
     for each in labels:
         tables = [with_labels(table, each, options) for table in tables]

@@ -8,8 +8,8 @@ import pytest
 
 DATA = Path(__file__).parents[4] / "shared" / "data"
 NEEDS = {
-    "competition_2023": {},
-    "competition_2024": {},
+    "competition_2023": {"higher_is_better": False},
+    "competition_2024": {"higher_is_better": False},
     "inflation": {"ignore_columns": "t"},
     "livebench_complete_models": {"higher_is_better": True, "missing": "drop_models"},
     "livebench_complete_questions": {"higher_is_better": True, "missing": "drop_rows"},
@@ -32,7 +32,9 @@ def test_a_data_set_gives_its_reference_p_values(name, server):
     result = httpx.post(f"{server.url}/v1/comparisons", params=options, content=content, timeout=90).json()["result"]
     assert result["reading"]["rows"] == case["n"]
     found = {model["name"]: model for model in result["models"]}
-    losses = {name: 1 - m["estimate"] if "higher_is_better" in options else m["estimate"] for name, m in found.items()}
+    losses = {
+        name: 1 - m["estimate"] if options.get("higher_is_better") else m["estimate"] for name, m in found.items()
+    }
     assert losses == pytest.approx(case["mean_losses"], rel=1e-9)
     expected = {name: model["p_value"] for name, model in case["gaussian_max"]["models"].items()}
     assert {name: model["p_value"] for name, model in found.items()} == pytest.approx(expected, abs=0.008)

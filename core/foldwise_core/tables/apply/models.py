@@ -36,10 +36,10 @@ def models_of(table: Table, plan: Plan, limits: Limits) -> Models:
     if len(set(found)) < len(found):
         raise InputError(f"Two models get the same name from {listed(naming)}. Rename one.", code="duplicate_names")
     names = [f"{owner}/{name}" for owner in found for name in outputs] if outputs[1:] else found
-    params = {name: _params(table, plan, line) for name, line in zip(found, first.tolist(), strict=True)}
+    params = dict(zip(found, (_params(table, plan, line) for line in first), strict=True)) if plan["tuning"] else None
     places = np.argsort(owners.codes[first]).astype(np.int32)
     is_in_order = (places == np.arange(len(places))).all()
-    return Models(names, owners.codes if is_in_order else places.take(owners.codes), params if plan["tuning"] else None)
+    return Models(names, owners.codes if is_in_order else places.take(owners.codes), params)
 
 
 def _name(table: Table, plan: Plan, naming: list[str], line: int) -> str:

@@ -13,7 +13,7 @@ _DATE = re.compile(
     r"|(\d\d?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[- ](\d\d?, )?\d\d(\d\d)?",
     re.I,
 )
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:[\d:.]+)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d[\d:.]*)?")
 _PLAIN_SPELLING = {
     r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\W*|\s*(utc|gmt|z)$": "",
     r"(\d)(st|nd|rd|th)\b": "$1",

@@ -54,8 +54,12 @@ def _codes(series: pl.Series) -> Integers:
 
 
 def _labels(codes: Integers, kind: pl.DataType, mark: cells.Mark) -> Column:
-    texts = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32)).cat.to(kind).cast(pl.String).to_list()
-    return from_text(codes, [*texts, ""] if codes.min(initial=0) < 0 else texts, mark)
+    texts = pl.Series(np.arange(codes.max(initial=-1) + 1, dtype=np.uint32)).cat.to(kind).cast(pl.String)
+    if codes.min(initial=0) < 0:
+        texts.append(pl.Series([""]))
+    if len(texts) > SAMPLE:  # Polars sorts them several times as fast as `from_text` would
+        codes, texts = (texts.rank("ordinal").to_numpy().view(np.int32) - 1).take(codes), texts.sort()
+    return from_text(codes, texts.to_list(), mark)
 
 
 def from_polars(frame: pl.DataFrame, mark: cells.Mark = ".") -> Table:

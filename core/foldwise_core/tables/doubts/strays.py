@@ -125,6 +125,8 @@ def _is_like_a_model(table: Table, plan: Plan, name: str) -> bool:
     is_same_kind = bool(plan.outputs.models) and is_fractional(own[:, 0]) == is_fractional(others[:, 0])
     if is_same_kind and names.mentions(name, vocabulary.FAMILIES) and not names.meaning(name).sense:
         return True
+    if plan.outputs.models and not target and names.meaning(name).is_measure:
+        return True
     if target:  # it predicts the target, and no several columns are named as the predictions
         is_open = target.numbers is not None and (len(found) == 1 or names.key(name) in vocabulary.UNSURE)
         return is_open and bool(0 < unexplained(own, table.sample([target.name], SOME)[:, 0])[0] < 0.8)

@@ -5,7 +5,7 @@ import numpy as np
 from foldwise_core.measures import MEASURES
 from foldwise_core.tables import cells, columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
-from foldwise_core.tables.doubts.resemblance import SOME, likely_targets
+from foldwise_core.tables.doubts.resemblance import SOME, is_balanced, likely_targets
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.measure import value_names
 from foldwise_core.tables.table import FILE, Table, listed, quoted
@@ -31,7 +31,8 @@ def several_measures(table: Table, plan: Plan) -> Doubt | None:
             return Doubt(
                 "repeated_id", f"{quoted(name)} names several measures.", where=[{name: each} for each in found]
             )
-        if levels := [each for each in found if 0 < (cells.number(each) or 0) < 1]:
+        levels = [each for each in found if 0 < (cells.number(each) or 0) < 1]
+        if levels and is_balanced(table, name):
             alone = [{"where": {name: each}, "loss": "pinball", "quantile": cells.number(each)} for each in levels]
             return Doubt(
                 "ambiguous_value",

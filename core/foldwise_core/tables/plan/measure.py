@@ -52,11 +52,14 @@ def _in_words(said: list[str], plan: Plan) -> str:
 def _may_be_assumed(table: Table, plan: Plan) -> bool:
     """Whether the values look like losses, and nothing hints at something else.
 
-    Hints are a score in the names or the title, an unknown name such as `takings`, and series, as forecasts have.
+    Hints are a score in the names, a score or predictions in the title or the file's name, an unknown name such as
+    `takings`, and series, as forecasts have.
     """
     said, hints = value_names(table, plan), vocabulary.UNDIRECTED | vocabulary.SCORES - vocabulary.SHORT_MEASURES
     is_unknown = len(said) == 1 < table.count(*plan.naming) and names.key(said[0]) not in vocabulary.UNTELLING
-    has_heading = names.mentions(f"{table.title} {table.name.rpartition('/')[2]}", hints)
+    heading = f"{table.title} {table.name.rpartition('/')[2]}"
+    is_of_losses = names.mentions(heading, vocabulary.LOSSES)  # as oof_losses.csv is
+    has_heading = names.mentions(heading, hints if is_of_losses else hints | vocabulary.PREDICTIONS)
     if is_unknown or has_heading or plan["series"] or all(names.mentions(name, hints) for name in said):
         return False
     return _look_like_losses(table.sample(plan.outputs.values, 200))
