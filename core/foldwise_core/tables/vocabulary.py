@@ -42,7 +42,8 @@ ROLES: dict[Role, frozenset[str]] = {
         "fold folds foldid kfold cv cvfold cvsplit cviter split splits resample foldassignment partition iter"
         " iteration cviteration foldassignments testsplit testfold valfold validationfold outerfold"
     ),
-    "repeat": RUNS | _set("repeat repeats rep repetition replicate replication seed randomseed randomstate"),
+    "repeat": RUNS
+    | _set("repeat repeats rep repetition replicate replication seed randomseed randomstate cvcycle cvrepeat"),
     "group": _set("group groups grp cluster clusters"),
     "time": frozenset(CLOCK)
     | _set("t time times ds date dates datetime timestamp timestep timeidx step period yearmonth datum fecha"),
@@ -64,6 +65,8 @@ ROLES: dict[Role, frozenset[str]] = {
 NUMBERINGS = _set("id ids idx index uuid no nr number")
 TAGS = NUMBERINGS | _set("num name label key code class value values")
 """fold_id, model_name and true_value take the role of what stands before these."""
+HANDLES = _set("text hash title url path file")
+"""What a thing may be known by, in place of an id."""
 TRUTHS = _set("actual actuals true truth observed real realized realised measured gt ground target experimental aktual")
 TRUTH_FILES = _set("label labels truth groundtruth y ytrue ytest target targets actual actuals solution gold")
 PADDING = HELD_OUT | _set("all true ground values data")

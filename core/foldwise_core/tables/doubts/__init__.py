@@ -18,6 +18,7 @@ _OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
     values.several_measures,
     models.files_alike,
     models.unnamed_model_column,
+    models.values_in_target,
     models.rival_outputs,
     predictions.target_at_odds,
     strays.odd_columns,

@@ -6,36 +6,38 @@ from foldwise_core.evidence import Floats
 from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.columns import Coded, Integers, Labels
+from foldwise_core.tables.doubts.rows import FEW_VALUES
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.keys import FEWEST_GROUPS, spare_keys
 from foldwise_core.tables.table import Table, quoted
 
 MANY, SMALL = 15, 50
 """Groups are drawn from a crowd, and are many and small. A few large ones are kinds of row, such as countries."""
+MOSTLY_ALONE = 0.8
+"""With more groups for each row than this, few rows share one."""
 
 
 def unused_groups(table: Table, plan: Plan, lines: Integers | slice, losses: Floats) -> Doubt | None:
     """Two of three signs: a group's name, many small groups, alike rows in each. `lines` has one for each row."""
-    for name in [] if plan["group"] or plan["time"] else spare_keys(table, plan):
-        parts = [
-            word
-            for word in names.words(name)
-            if word not in vocabulary.TAGS | {"text", "hash", "title", "url", "path", "file"}
-        ]
-        is_named = 0 < len(parts) <= 2 and parts[-1] in vocabulary.KIN
-        if not FEWEST_GROUPS <= table.count(name) <= 0.8 * len(losses) or (
-            plan.scorers and not table.follows(name, plan.key)
-        ):
+    spare = [] if plan["group"] or plan["time"] else spare_keys(table, plan)
+    for name in (name for name in spare if FEWEST_GROUPS <= table.count(name) <= MOSTLY_ALONE * len(losses)):
+        if plan.scorers and not table.follows(name, plan.key):
             continue
         groups = columns.coded(table[name][lines])
-        are_many = groups.size >= max(MANY, len(losses) / SMALL)
-        could_be = is_named or (
-            are_many and (isinstance(table[name], Labels) or np.ptp(np.bincount(groups.codes)) == 0)
-        )
-        if could_be and ((is_named and are_many) or _are_alike(groups, losses)):
+        is_named, are_many = _names_kin(name), groups.size >= max(MANY, len(losses) / SMALL)
+        is_no_count = isinstance(table[name], Labels) or np.ptp(np.bincount(groups.codes)) == 0
+        if (is_named and are_many) or ((is_named or (are_many and is_no_count)) and _are_alike(groups, losses)):
             cause = f"{quoted(name)} puts the rows in {groups.size:,} groups."
-            return Doubt("ambiguous_group", cause, group_column=[name], ignore_columns=[name])
+            few = [each for each in spare if table.count(each) <= FEW_VALUES]
+            repeats = [each for each in few if table.count(name, each, *plan.scorers) == len(table)]
+            return Doubt("ambiguous_group", cause, group_column=[name], repeat_column=repeats, ignore_columns=[name])
     return None
+
+
+def _names_kin(name: str) -> bool:
+    """As `speaker`, `source_image` and question_text do."""
+    parts = [word for word in names.words(name) if word not in vocabulary.TAGS | vocabulary.HANDLES]
+    return 0 < len(parts) <= 2 and parts[-1] in vocabulary.KIN
 
 
 def _are_alike(groups: Coded, losses: Floats) -> bool:

@@ -32,6 +32,21 @@ def no_outputs(table: Table, plan: Plan) -> Doubt | None:
     return Doubt("no_models", cause, remedy, together=melted, target_column=likely_targets(table, plan))
 
 
+def values_in_target(table: Table, plan: Plan) -> Doubt | None:
+    """The models share their "predictions", which number the rows, and each has its own "target"."""
+    found = plan.outputs.values
+    if (
+        not (plan.target and plan.naming and found)
+        or plan.was_told("outputs")
+        or columns.is_fractional(table[found[0]])
+    ):
+        return None
+    if not table.follows(found[0], plan.key) or table.follows(plan.target.name, plan.key):
+        return None
+    cause = f"{quoted(plan.target.name)} differs between the models, and {quoted(found[0])} doesn't."
+    return Doubt("ambiguous_value", cause, value_column=[plan.target.name])
+
+
 def files_alike(table: Table, plan: Plan) -> Doubt | None:
     """Files with the same columns, and no model, id, fold or task to show that they hold different lines."""
     if FILE not in plan.spare(table) or not plan.outputs.columns:

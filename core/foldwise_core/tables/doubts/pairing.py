@@ -9,7 +9,7 @@ from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.doubts.rows import FEW_VALUES, keeping
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.keys import FEWEST_GROUPS, is_key, key_ids, spare_keys
-from foldwise_core.tables.table import FILE, POSITION, Table, listed, quoted
+from foldwise_core.tables.table import FILE, POSITION, Table, counted, listed, quoted
 
 
 def repeated_lines(table: Table, plan: Plan) -> Doubt | None:
@@ -54,9 +54,12 @@ def unequal_lengths(table: Table, plan: Plan) -> Doubt | None:
         return None
     line, part = int((np.bincount(rows.codes)[rows.codes] < scorers.size).argmax()), table.codes(*parts).codes
     sizes, first = np.bincount(scorers.codes[part == part[line]], minlength=scorers.size), columns.first_rows(scorers)
-    said = [f"{sizes[at]} rows of {table.describe(plan.scorers, first[at])}" for at in (sizes.argmin(), sizes.argmax())]
-    cause = f"There are {' and '.join(said)}{f' for {table.describe(parts, line)}' if parts else ''}, and no id."
-    remedy = "Score every model once on the same rows, or add an id."
+    fewest, most = (
+        f"{table.describe(plan.scorers, first[at])} has {counted(sizes[at], 'line')}"
+        for at in (sizes.argmin(), sizes.argmax())
+    )
+    cause = f"{fewest} and {most}" + (f" for {table.describe(parts, line)}." if parts else ", with no id to pair them.")
+    remedy = "Score every model once on the same rows, or add an id that tells the lines apart."
     return Doubt("unequal_lengths", cause, remedy, where=keeping(table, plan["repeat"]))
 
 

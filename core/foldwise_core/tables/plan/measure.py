@@ -11,6 +11,11 @@ from foldwise_core.tables.plan.classes import speaks_of_class
 from foldwise_core.tables.table import Table
 from foldwise_core.tables.target import Target
 
+PILE = 0.15
+"""More losses than this are under half their mean: 0.31 of absolute normal errors are, and 0.52 of squared ones."""
+TAIL = 5
+"""The largest of some hundred losses is about this many times their mean, or more."""
+
 
 def with_measure(table: Table, plan: Plan) -> Plan:
     options, outputs = plan.options, plan.outputs
@@ -69,11 +74,11 @@ def _look_like_losses(some: Floats) -> bool:
     """Not negative, piled up near zero, with a tail past 1 and no ceiling such as ratings and percentages have."""
     some = np.where(np.isfinite(some), some, 0)
     top, means = some.max(), some.mean(axis=0)
-    has_ceiling = top in (5, 10, 100) and np.count_nonzero(some == top) > 1
-    near_zero = (some.min(axis=0) < 0.25 * means) | (some.min(axis=0) == some.max(axis=0))
-    return bool(
-        some.min() >= 0 and top > 1 and not has_ceiling and near_zero.mean() > 0.5 and (some < means / 2).mean() > 0.15
-    )
+    is_capped = top in (5, 10, 100) and np.count_nonzero(some == top) > 1
+    may_be_percentages = top <= 100 < TAIL * means.mean()
+    reach_zero = (some.min(axis=0) < means / 4) | (some.min(axis=0) == some.max(axis=0))
+    are_piled = reach_zero.mean() > 0.5 and (some < means / 2).mean() > PILE
+    return bool(some.min() >= 0 and top > 1 and are_piled and not is_capped and not may_be_percentages)
 
 
 def _usual_loss(table: Table, plan: Plan, target: Target) -> Loss:
