@@ -20,7 +20,7 @@ import polars as pl
 import foldwise
 from benchmarks.timing import best_time, print_table
 from foldwise_core import engine
-from tests.jobs import KEYS, bearer, losses, npy
+from tests.jobs import KEYS, bearer, losses, npy, succeeded
 from tests.processes import Server
 from tests.stack import Stack
 
@@ -67,6 +67,20 @@ def service(mode: str, hosts: int = 1, **variables: str) -> Iterator[Server]:
         yield api
 
 
+def settle(api: Server) -> None:
+    """Have a reader load its compiled loops, as it does after its first quick job, and wait until all is quiet."""
+    succeeded(api.http)
+    processes = api.wait_for_readers().descendants()
+
+    def busy_seconds() -> float:
+        return sum(sum(each.cpu_times()[:2]) for each in processes)
+
+    before = -1.0
+    while (now := busy_seconds()) > before + 0.05:
+        before = now
+        time.sleep(1)
+
+
 def round_trip(caller: Caller, array: Any, name: str) -> list[str]:
     encode, parse = FORMATS[name]
     body = encode(array)
@@ -83,6 +97,7 @@ def round_trips() -> Iterator[list[str]]:
     engine.warm_up()
     for mode in MODES:
         with service(mode) as api, closing(Caller(api)) as caller:
+            settle(api)
             for rows, models in SIZES:
                 for name in FORMATS:
                     yield [mode, f"{rows:,} x {models}", name, *round_trip(caller, losses(rows, models), name)]
@@ -104,6 +119,7 @@ def throughputs() -> Iterator[list[str]]:
     array = losses(500, 10)
     for mode in MODES:
         with service(mode) as api:
+            settle(api)
             yield [mode, *(f"{jobs_a_second(api, encode(array), 8, 80):.0f}" for encode, _ in FORMATS.values())]
 
 

@@ -20,7 +20,7 @@ import numpy as np
 import polars as pl
 import psutil
 
-from benchmarks.service import FORMATS, MODES, Caller, service
+from benchmarks.service import FORMATS, MODES, Caller, service, settle
 from benchmarks.timing import best_time, print_table
 from tests.jobs import SMALL, cancel, fetch, losses, npy, submit
 from tests.processes import Server, until
@@ -38,6 +38,10 @@ def reset_peak(process: psutil.Process) -> int:
 
 def peak(process: psutil.Process) -> int:
     return 1024 * int(re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[0])
+
+
+def added(processes: list[psutil.Process], before: list[int]) -> list[int]:
+    return [peak(each) - start for each, start in zip(processes, before, strict=True)]
 
 
 def zip_bomb(member: str, start: bytes, *others: str) -> bytes:
@@ -78,26 +82,28 @@ def refusals() -> Iterator[list[object]]:
         process = psutil.Process(api.process.pid)
         process.rlimit(resource.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
         for name, sent in past_limits():
-            before, start = reset_peak(process), time.perf_counter()
+            processes = [process, *api.wait_for_readers().readers()]
+            before, start = [reset_peak(each) for each in processes], time.perf_counter()
             response = api.http.post("/v1/comparisons", timeout=TIME_CAP, **sent)
-            seconds, memory = time.perf_counter() - start, (peak(process) - before) // MIB
+            seconds, memory = time.perf_counter() - start, sum(added(processes, before)) // MIB
             yield [name, response.status_code, response.json().get("code"), f"{seconds:.2f}", memory]
 
 
 def cost(api: Server, body: bytes) -> tuple[float, float]:
-    """The seconds that a job takes, and the most MiB that it adds to the API and to a worker, together."""
-    processes = [psutil.Process(api.process.pid), *api.workers()]
+    """The seconds that a job takes, and the most MiB that it adds to the API and to one of its children, together."""
+    processes = [psutil.Process(api.process.pid), *api.wait_for_readers().readers(), *api.workers()]
     with closing(Caller(api)) as caller:
         before = [reset_peak(each) for each in processes]
         caller.compare(body)
-        added = [peak(each) - start for each, start in zip(processes, before, strict=True)]
-        return best_time(lambda: caller.compare(body), budget=2), (added[0] + max(added[1:])) / MIB
+        in_api, *in_children = added(processes, before)
+        return best_time(lambda: caller.compare(body), budget=2), (in_api + max(in_children)) / MIB
 
 
 def growth() -> Iterator[list[str]]:
     for name, (encode, _) in FORMATS.items():
         with service("embedded") as api:
             cost(api, encode(losses()))  # Whatever the format imports is not the input's doing.
+            settle(api)
             usual, tenfold = (cost(api, encode(losses(rows, 50))) for rows in (20_000, 200_000))
             yield [name, *(f"{a:.3g} to {b:.3g} ({b / a:.1f}x)" for a, b in zip(usual, tenfold, strict=True))]
 

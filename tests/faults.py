@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import httpx
+import psutil
 from prometheus_client.parser import text_string_to_metric_families
 
 import foldwise
@@ -57,7 +58,7 @@ def answered(http, method, path, **sent):
 
 def accepted(http, number):
     array, options = job_input(number)
-    if number % 20 in (1, 2, 5, 11):  # The API computes these itself.
+    if number % 20 in (1, 2, 5, 11):  # Readers compute these themselves.
         options["wait"] = 0.5
     key = {"Idempotency-Key": f"job-{number}"}
     return answered(http, "POST", "/v1/comparisons", content=npy(array), params=options, headers=key).json()["id"]
@@ -124,12 +125,26 @@ def killing_workers(host):
     return lambda: [worker.kill() for worker in host.workers()]
 
 
+def killing_readers(api):
+    """Three times, so that requests are caught in readers that are ready and in those that are starting."""
+
+    def fault():
+        for _ in range(3):
+            for reader in until(api.readers):
+                with suppress(psutil.NoSuchProcess):
+                    reader.kill()
+            time.sleep(0.3)
+
+    return fault
+
+
 def scaled(folder, jobs, rounds=1, **variables):
     with Stack(folder, KEYS) as stack, stack.api(**variables) as api, stack.worker(**variables) as worker:
         worker.wait_for_workers()
         faults = [
             ("Celery worker processes", killing_workers(worker)),
             ("`foldwise worker` and all its processes", restarting(worker)),
+            ("The API's readers", killing_readers(api)),
             ("The API", restarting(api)),
             ("Redis and its contents", restarting(stack.redis)),
             ("PostgreSQL", restarting(stack.postgres)),
@@ -143,16 +158,19 @@ def embedded(folder, jobs, rounds=1, **variables):
         server.wait_for_workers()
         faults = [
             ("Embedded workers", killing_workers(server)),
+            ("The embedded server's readers", killing_readers(server)),
             ("The embedded server and its workers", restarting(server)),
         ]
         return survive(server, faults * rounds, jobs)
 
 
-def main(jobs=640):
+def main(jobs=800):
     from benchmarks.timing import print_table
 
     with tempfile.TemporaryDirectory() as folder:
-        report = scaled(Path(folder, "scaled"), jobs * 3 // 4, 2) + embedded(Path(folder, "embedded"), jobs // 4, 2)
+        report = scaled(Path(folder, "scaled"), jobs * 7 // 10, 2) + embedded(
+            Path(folder, "embedded"), jobs * 3 // 10, 2
+        )
     print_table(["Killed", "Jobs", "Interrupted", "Seconds until they ran again", "Until a new job ran"], report)
     print(f"\nAll {sum(row.jobs for row in report)} jobs ended once, with the library's answer.")
     if max(max(row.restarted_after, row.new_job_after) for row in report) > RESUME_SECONDS:

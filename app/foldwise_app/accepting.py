@@ -61,7 +61,7 @@ class Acceptor:
             return None
         owner = submission.owner
         job = await self.threads.run(owner, self.store.by_key, owner, digest(submission.idempotency_key))
-        if job and job.fingerprint != _fingerprint(submission, await self._manifest(submission)):
+        if job and job.fingerprint != await self.threads.run(owner, _fingerprint, submission):
             raise InputError(
                 f"This Idempotency-Key belongs to job {job.id}, which has other input or options. Use a new key.",
                 code="idempotency_key_reused",
@@ -69,26 +69,23 @@ class Acceptor:
         return job
 
     async def _add_small(self, submission: Submission) -> Record:
-        assessment = await self._assessment(submission)
-        return await self.threads.run(submission.owner, self._add, submission, assessment, submission.spool.manifest())
+        return await self.threads.run(submission.owner, self._add, submission, await self._assessment(submission))
 
     async def _add_large(self, submission: Submission) -> Record:
-        """The input is hashed and stored while it is read."""
+        """The input is stored while it is read."""
         owner = submission.owner
         reserving = self.threads.run(owner, self.store.reserve, submission.id, owner, submission.spool.file)
-        steps = asyncio.create_task(self._assessment(submission)), asyncio.create_task(self._manifest(submission))
         try:
-            for done in await asyncio.gather(*steps, reserving, return_exceptions=True):
-                if isinstance(done, BaseException):
-                    raise done
-            return await self.threads.run(owner, self._add, submission, steps[0].result(), steps[1].result())
+            assessment, refusal = await asyncio.gather(self._assessment(submission), reserving, return_exceptions=True)
+            if isinstance(assessment, BaseException):
+                raise assessment
+            if refusal:
+                raise refusal
+            return await self.threads.run(owner, self._add, submission, assessment)
         except Exception:
             with suppress(UnavailableError):
                 await self.threads.run(owner, self.store.abandon, submission.id)
             raise
-
-    async def _manifest(self, submission: Submission) -> bytes:
-        return await self.threads.run(submission.owner, submission.spool.manifest)
 
     async def _assessment(self, submission: Submission) -> Assessment:
         asked = submission.id, submission.kind, submission.given, submission.wait
@@ -97,8 +94,8 @@ class Acceptor:
             webhooks.receiver(assessment.callback_url, self.store.settings)
         return assessment
 
-    def _add(self, submission: Submission, assessment: Assessment, manifest: bytes) -> Record:
-        job = self.store.add(_row(submission, assessment, manifest), assessment.tags, submission.spool.inline)
+    def _add(self, submission: Submission, assessment: Assessment) -> Record:
+        job = self.store.add(_row(submission, assessment), assessment.tags, submission.spool.inline)
         log.info("job_accepted", job_id=job.id, kind=job.kind, lane=job.lane)
         if job.status == "queued":
             self.queue.offer(job.lane)  # If this fails, the sweeper offers it.
@@ -107,12 +104,12 @@ class Acceptor:
         return job
 
 
-def _fingerprint(submission: Submission, manifest: bytes) -> str:
-    asked = [submission.kind, submission.parent_id, submission.given, msgspec.Raw(manifest)]
+def _fingerprint(submission: Submission) -> str:
+    asked = [submission.kind, submission.parent_id, submission.given, msgspec.Raw(submission.spool.manifest())]
     return digest(msgspec.json.encode(asked, order="sorted").decode())
 
 
-def _row(submission: Submission, assessment: Assessment, manifest: bytes) -> dict[str, Any]:
+def _row(submission: Submission, assessment: Assessment) -> dict[str, Any]:
     return {
         "id": submission.id,
         "owner": submission.owner,
@@ -120,11 +117,11 @@ def _row(submission: Submission, assessment: Assessment, manifest: bytes) -> dic
         "lane": "small" if assessment.small else "large",
         "parent_id": submission.parent_id,
         "idempotency_key": submission.idempotency_key and digest(submission.idempotency_key),
-        "fingerprint": submission.idempotency_key and _fingerprint(submission, manifest),
+        "fingerprint": submission.idempotency_key and _fingerprint(submission),
         "callback_url": assessment.callback_url,
         "given": msgspec.json.encode(submission.given),
         "options": assessment.options,
         "tags": msgspec.json.encode(assessment.tags),
-        "inputs": manifest,
+        "inputs": submission.spool.manifest(),
         **assessment.outcome,
     }

@@ -1,6 +1,7 @@
 """From a request to spooled uploads and options, within its owner's share. Nothing here looks into an upload."""
 
-from collections.abc import AsyncIterator, Callable
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 
@@ -14,7 +15,9 @@ from foldwise_core.errors import InputError
 from foldwise_workers.store import Store
 
 _LARGE = 2**20
-"""Past this many bytes, a body needs one of the `max_uploads` places. It is also the most that is held in memory."""
+"""Past this many bytes, a body needs one of the `max_uploads` places."""
+_BATCH = 2**21
+"""The bytes that go to a thread at a time."""
 _MAX_BODIES = 256
 
 
@@ -73,21 +76,30 @@ class Intake:
         return options.from_json(body) | options.from_query(request)
 
     async def _pour(self, request: Request, owner: str, write: Callable[[bytes], None], held: AsyncExitStack) -> None:
-        """In a thread, since the disk may be slow, and in batches, since going to a thread takes time."""
+        """Write in a thread, since the disk may be slow: one batch of chunks while the next arrives."""
 
-        def write_batch() -> None:
-            for chunk in batch:
+        def write_all(chunks: list[bytes]) -> None:
+            for chunk in chunks:
                 write(chunk)
-            batch.clear()
 
         batch: list[bytes] = []
         size = written = 0
-        async for chunk in bodies.chunks(request, self._settings):
-            if size <= _LARGE < size + len(chunk):
-                await held.enter_async_context(self.large.turn(owner))
-            size += len(chunk)
-            batch.append(chunk)
-            if size - written >= _LARGE or len(batch) > 1000:
-                await self._threads.run(owner, write_batch)
-                written = size
-        await self._threads.run(owner, write_batch)
+        writing: Awaitable[None] = _done()
+        try:
+            async for chunk in bodies.chunks(request, self._settings):
+                if size <= _LARGE < size + len(chunk):
+                    await held.enter_async_context(self.large.turn(owner))
+                size += len(chunk)
+                batch.append(chunk)
+                if size - written >= _BATCH or len(batch) > 1000:
+                    await writing
+                    writing, batch, written = asyncio.create_task(self._threads.run(owner, write_all, batch)), [], size
+        finally:
+            await writing
+        await self._threads.run(owner, write_all, batch)
+
+
+def _done() -> asyncio.Future[None]:
+    done = asyncio.get_running_loop().create_future()
+    done.set_result(None)
+    return done

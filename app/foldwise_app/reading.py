@@ -8,6 +8,7 @@ from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
+from threadpoolctl import threadpool_limits
 
 from foldwise_core.findings import Reading
 from foldwise_core.options import Kind
@@ -51,6 +52,7 @@ def load() -> None:
     from foldwise_core import tasks
 
     tasks.prepare("comparison", [_FIRST_TABLE], {})
+    threadpool_limits(1, "blas")  # After one product in reading, BLAS's idle threads would spin on the cores.
 
 
 def assess(

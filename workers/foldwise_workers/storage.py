@@ -21,7 +21,7 @@ from foldwise_workers.logs import log
 from foldwise_workers.settings import Settings
 
 
-def mapped(file: IO[bytes]) -> memoryview:
+def _mapped(file: IO[bytes]) -> memoryview:
     """A file's content, without moving the position that it shares with a reader's process."""
     return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
@@ -55,7 +55,7 @@ class Folder:
             os.link(f"/proc/self/fd/{scratch.fileno()}", key, dst_dir_fd=folder)
         except OSError:
             with (self._path / key).open("wb") as copy:
-                copy.write(mapped(scratch))
+                copy.write(_mapped(scratch))
                 copy.flush()
                 os.fsync(copy.fileno())
         else:
@@ -88,7 +88,7 @@ class Bucket:
 
     def put(self, key: str, scratch: IO[bytes]) -> None:
         with outages():
-            obstore.put(self._store, key, mapped(scratch))
+            obstore.put(self._store, key, _mapped(scratch))
 
     def open(self, key: str) -> Source:
         with outages(), _losses():
