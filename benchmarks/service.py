@@ -68,8 +68,8 @@ def service(mode: str, hosts: int = 1, **variables: str) -> Iterator[Server]:
 
 
 def settle(api: Server) -> None:
-    """Have a reader load its compiled loops, as it does after its first quick job, and wait until all is quiet."""
-    succeeded(api.http)
+    """Have a reader load its compiled loops, as it does after some quick jobs, and wait until all is quiet."""
+    succeeded(api.http, npy(losses(5000, 100)))
     processes = api.wait_for_readers().descendants()
 
     def busy_seconds() -> float:

@@ -85,10 +85,10 @@ def health(caller: Caller) -> None:
 
 
 def times(api: Server, request: Callable[[Caller], None], going_on: Callable[[], bool] | None = None) -> list[float]:
-    """The milliseconds of one of Ann's requests, repeated 200 times or while something is going on."""
+    """The milliseconds of one of Ann's requests, repeated 150 times or while something is going on."""
     found: list[float] = []
     with closing(Caller(api)) as caller:
-        while going_on() or not found if going_on else len(found) < 200:
+        while going_on() or not found if going_on else len(found) < 150:
             start = time.perf_counter()
             request(caller)
             found.append(1000 * (time.perf_counter() - start))
@@ -102,7 +102,7 @@ def spread(found: list[float]) -> str:
 
 def floods() -> Iterator[list[str]]:
     for mode in MODES:
-        with service(mode, FOLDWISE_MAX_QUEUE="1000") as api:
+        with service(mode, FOLDWISE_MAX_QUEUE="400") as api:
             settle(api)
             requests = {"That waits": waited, "Through the queue": queued}
             quiet = {name: times(api, request) for name, request in requests.items()}
@@ -127,7 +127,7 @@ def exhaust(_api: Server) -> bytes:
 
 def troubles() -> Iterator[list[object]]:
     for name, trouble in [("Hangs", hang), ("Exhausts its memory", exhaust)]:
-        caps = {"FOLDWISE_MAX_READ_SECONDS": "10", "FOLDWISE_MAX_READ_MEMORY": str(2**30)}
+        caps = {"FOLDWISE_MAX_READ_SECONDS": "10", "FOLDWISE_MAX_READ_MEMORY": str(2**29)}
         with service("embedded", **caps) as api, ThreadPoolExecutor() as pool:
             bobs = pool.submit(api.http.post, "/v1/comparisons", content=trouble(api), headers=bearer("bob-key"))
             checks, jobs = (
@@ -151,7 +151,11 @@ def idle() -> Iterator[list[object]]:
     with service("embedded") as api:
         yield ["Once started", *memory(api)]
         succeeded(api.http, csv(losses()))
-        yield ["After a quick job", *memory(api)]
+        yield ["After a small job", *memory(api)]
+        settle(api)
+        yield ["After a quick job of 5,000 x 100", *memory(api)]
+        time.sleep(60)
+        yield ["A minute later", *memory(api)]
 
 
 def main() -> None:

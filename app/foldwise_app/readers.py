@@ -31,7 +31,7 @@ _GLANCE = 0.05
 _TO_START = 120
 """Seconds that a new process gets to load its libraries."""
 _RETIRE_AFTER = 60
-"""Seconds without work after which all readers but one give back their memory."""
+"""Seconds without work after which a reader that has been used gives back its memory."""
 
 
 class _Reader:
@@ -41,6 +41,7 @@ class _Reader:
         self.owner = owner
         """Whose request it had last."""
         self.used_at = 0.0
+        self.gives_way = False
         self._deadline = time.monotonic() + _TO_START
         self._started = False
         self._refusal: LimitError | None = None
@@ -134,13 +135,17 @@ class Readers:
 
         Work that fails after an answer still has that answer.
         """
-        async with self._shares.turn(owner):
-            return await self._threads.run(owner, self._call, owner, work, args, spool)
+        async with self._shares.turn(owner) as crowded:
+            return await self._threads.run(owner, self._lend, owner, crowded, lambda each: each.call(work, args, spool))
 
-    def _call(self, owner: str, work: Callable[..., Iterator[T]], args: tuple[Any, ...], spool: Spool | None) -> T:
+    def _lend(self, owner: str, crowded: bool, use: Callable[[_Reader], T]) -> T:
         taken = self._take(owner)
         try:
-            return taken.call(work, args, spool)
+            # An owner who wants more than its share of the readers gets only the cores that others leave.
+            if crowded and self._settings.has_several_owners and not taken.gives_way:
+                children.lower_priority(taken.process)
+                taken.gives_way = True
+            return use(taken)
         finally:
             with self._lock:
                 self._busy.remove(taken)
@@ -152,7 +157,9 @@ class Readers:
             self._replace_lost()
             self._idle = self._idle or [_Reader(self._settings)]
             # An owner's own first, so that whoever loses readers waits for their replacements and leaves others theirs.
-            taken = max(self._idle, key=lambda each: (each.owner == owner, each.ready, each.used_at))
+            taken = max(
+                self._idle, key=lambda each: (each.owner == owner, each.ready, not each.gives_way, each.used_at)
+            )
             self._idle.remove(taken)
             self._busy.add(taken)
             taken.owner = owner
@@ -180,9 +187,9 @@ class Readers:
             self._idle.append(_Reader(self._settings, lost.owner))
 
     def _resize(self) -> None:
-        for each in sorted(self._idle, key=lambda each: each.used_at)[:-1]:
-            if each.owner is not None and time.monotonic() > each.used_at + _RETIRE_AFTER:
-                self._idle.remove(each)
-                each.stop()
+        stale = [each for each in self._idle if each.used_at and time.monotonic() > each.used_at + _RETIRE_AFTER]
+        if stale and all(each.ready for each in self._idle):  # One at a time, so that another is ready meanwhile.
+            self._idle.remove(stale[0])
+            stale[0].stop()
         while len(self._idle) + len(self._busy) < min(self._settings.max_readers, max(2, len(self._busy) + 1)):
             self._idle.append(_Reader(self._settings))

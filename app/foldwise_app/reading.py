@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, Field
@@ -72,7 +71,7 @@ def assess(
     allowed = settings.shortcut_seconds and min(wait, max(settings.shortcut_seconds, time.monotonic() - start))
     if expected <= allowed:
         yield replace(assessment, outcome=_success_within(allowed, job_id, task, settings))
-        _load_compiled_loops()
+        _loops.count(expected)
 
 
 def _success_within(seconds: float, job_id: str, task: "Task", settings: Settings) -> Outcome:
@@ -92,12 +91,21 @@ def _success_within(seconds: float, job_id: str, task: "Task", settings: Setting
     return ended | {"seconds": time.monotonic() - start} if ended["status"] == "succeeded" else {}
 
 
-@cache
-def _load_compiled_loops() -> None:
-    """In the background, and only in a reader that is used for quick jobs, since they double its memory."""
-    from foldwise_core import engine
+class _Loops:
+    """The compiled loops double a reader's memory, so it loads them only once it has had some work, in a thread."""
 
-    threading.Thread(target=engine.warm_up, daemon=True).start()
+    def __init__(self) -> None:
+        self._seconds_left = 0.02
+
+    def count(self, expected_seconds: float) -> None:
+        from foldwise_core import engine
+
+        if 0 < self._seconds_left <= expected_seconds:
+            threading.Thread(target=engine.warm_up, daemon=True).start()
+        self._seconds_left -= expected_seconds
+
+
+_loops = _Loops()
 
 
 def describe(settings: Settings, uploads: Sequence[Upload], given: Mapping[str, Any]) -> Iterator[bytes]:

@@ -26,16 +26,18 @@ class Shares:
         self._lines: dict[str, deque[asyncio.Future[None]]] = {}
 
     @asynccontextmanager
-    async def turn(self, owner: str) -> AsyncIterator[None]:
+    async def turn(self, owner: str) -> AsyncIterator[bool]:
+        """Hold a place. Gives whether the request had to wait for it behind its owner's others."""
         called = asyncio.get_running_loop().create_future()
         self._lines.setdefault(owner, deque()).append(called)
         self._call_next()
+        crowded = not called.done() and self._held[owner] > 0
         try:
             if not called.done():
                 await asyncio.wait([called], timeout=self._patience)
             if not called.done():
                 raise BusyError(self._detail, code=self._code)
-            yield
+            yield crowded
         finally:
             if called.done():
                 self._held[owner] -= 1

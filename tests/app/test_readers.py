@@ -58,6 +58,7 @@ def test_while_an_owners_readers_hang_the_others_go_on(start):
         assert not any(each.done() for each in anns), "Ann was given the reader that is left for others"
         reader.kill()
         assert sorted(each.result().status_code for each in anns) == [202, 202, 202, 503]
+    assert len({each.nice() for each in server.readers()}) == 2, "only the reader of Ann's crowd gives way"
 
 
 def test_a_file_that_takes_too_much_memory_costs_only_its_reader(start):

@@ -8,9 +8,12 @@ import os
 import signal
 import threading
 from collections.abc import Callable
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from multiprocessing.process import BaseProcess
 from typing import Any
+
+import psutil
 
 from foldwise_workers import logs
 
@@ -24,6 +27,15 @@ def start(log_level: str, main: Callable[..., None], *args: Any) -> tuple[BasePr
     with theirs:
         process.start()
     return process, ours
+
+
+def lower_priority(process: BaseProcess) -> None:
+    """Have it give way to the other processes for the cores. Only root could undo this."""
+    with suppress(psutil.Error, OSError):
+        # On Linux each thread has a priority of its own, which the threads that it starts inherit.
+        child = psutil.Process(process.pid)
+        for number in [thread.id for thread in child.threads()] if psutil.LINUX else [child.pid]:
+            os.setpriority(os.PRIO_PROCESS, number, os.getpriority(os.PRIO_PROCESS, 0) + 10)
 
 
 def _run(log_level: str, main: Callable[..., None], *args: Any) -> None:

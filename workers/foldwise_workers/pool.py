@@ -37,7 +37,7 @@ Attend = Callable[[Slot, Connection], None]
 
 
 class Pool:
-    """`size` workers for any job, and one more that is kept for small jobs."""
+    """`size` workers for any job, and one more that is kept for small jobs and goes before them on the cores."""
 
     def __init__(self, store: Store, size: int, main: Main, attend: Attend | None = None) -> None:
         self._store, self._main, self._attend = store, main, attend
@@ -83,6 +83,8 @@ class Pool:
                 return
             process, pipe = children.start(slot.settings.log_level, self._main, slot)
             self._processes[slot.index] = process
+        if "large" in slot.lanes:
+            children.lower_priority(process)
         with pipe:
             log.info("worker_started", pid=process.pid, lanes=slot.lanes)
             if self._attend:
