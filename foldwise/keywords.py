@@ -4,7 +4,8 @@ import inspect
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
-from foldwise_core.options import Decimal, Loss, Rule
+from foldwise_core.loss_names import Loss
+from foldwise_core.options import Decimal, Rule
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Column = Any
@@ -34,8 +35,9 @@ class Keywords(CommonKeywords, total=False):
     test_set: bool
     n_folds: int | None
 
-    loss: Loss | None
+    loss: Loss | str | None
     quantile: float | None
+    fpr: float
     threshold: float | None
     higher_is_better: bool | None
     logits: bool

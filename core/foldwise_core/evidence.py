@@ -34,7 +34,7 @@ class Evidence:
     values: Floats
     """Rows x models, finite, in the user's units and direction, with repeats averaged; in either memory order.
 
-    For a metric that is no mean of rows: scores for auc and average_precision, 0/1 decisions for the others.
+    For a metric that is no mean of rows, what its row of the table of measures makes of each prediction.
     """
     models: tuple[str, ...]
     reading: Reading
@@ -48,8 +48,10 @@ class Evidence:
     """Positive, on any scale."""
     segments: Codes | None = None
     segment_names: tuple[str, ...] = ()
-    positives: Mask | None = None
-    """Which rows are of the positive class, for a metric that is no mean of rows."""
+    truth: Array | None = None
+    """For such a metric: each row's true number, its class as a code, or whether that is the positive one."""
+    class_scores: tuple[Floats, ...] = ()
+    """For a metric of scores over many classes: rows x models for each class, in the order of their codes."""
     perturbed_risks: Floats | None = None
     refits: tuple[Refit, ...] = ()
     params: tuple[dict[str, Any], ...] | None = None
@@ -67,7 +69,8 @@ class Evidence:
         taken: dict[str, Any] = {
             name: np.unique(codes[rows], return_inverse=True)[1] for name, codes in labels.items() if codes is not None
         }
-        for name in ("values", "weights", "positives"):
+        for name in ("values", "weights", "truth"):
             if (column := getattr(self, name)) is not None:
                 taken[name] = column[rows]
+        taken["class_scores"] = tuple(each[rows] for each in self.class_scores)
         return replace(self, **taken, segments=None, segment_names=())

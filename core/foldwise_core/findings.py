@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
-from foldwise_core.options import Loss
+from foldwise_core.loss_names import Loss
 
 
 class Reading(BaseModel):

@@ -2,20 +2,16 @@
 
 import sys
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from foldwise_core.errors import InputError, suggestion
+from foldwise_core.loss_names import Loss, loss_named
 
 Kind = Literal["comparison", "density", "stability"]
 Rule = Literal["difference", "overlap", "screened", "elimination"]
 Decimal = Literal["point", "comma"]
-Metric = Literal["auc", "average_precision", "f1", "precision", "recall"]
-RowLoss = Literal["given", "squared", "absolute", "log", "brier", "zero_one", "hinge", "pinball", "poisson"]
-Loss = Literal[RowLoss, Metric]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-RANKING_METRICS: tuple[Metric, ...] = ("auc", "average_precision")
 
 
 def _as_list(value: Any) -> Any:
@@ -120,9 +116,12 @@ class Options(CommonOptions):
     n_folds: int | None = Field(None, ge=2, lt=2**31, description="How many folds, where the rows don't say.")
 
     # What to measure
-    loss: Loss | None = Field(None, description="The loss or metric; by default it follows from the input.")
-    quantile: float | None = Field(None, gt=0, lt=1, description="The quantile of the pinball loss.")
-    threshold: float | None = Field(None, description="The cut-off of f1, precision and recall (0.5).")
+    loss: Annotated[Loss | None, BeforeValidator(loss_named)] = Field(
+        None, description="The loss or metric, also by scikit-learn's name; by default it follows from the input."
+    )
+    quantile: float | None = Field(None, gt=0, lt=1, description="The one quantile that the pinball loss scores.")
+    fpr: float = Field(0.01, gt=0, lt=1, description="The false-positive rate of recall_at_fpr.")
+    threshold: float | None = Field(None, description="The probability from which the positive class is called (0.5).")
     higher_is_better: bool | None = Field(None, description="True for scores such as accuracy.")
     logits: bool = Field(False, description="The predictions are log-odds, not probabilities.")
     positive_class: Text | None = Field(None, description="The class that a lone probability speaks of.")
@@ -165,7 +164,6 @@ class Options(CommonOptions):
             ("candidate", self.candidate is not None, "baseline"),
             ("margin", self.margin != 0, "baseline"),
             ("scale_by=baseline", self.scale_by == "baseline", "baseline"),
-            ("loss=pinball", self.loss == "pinball", "quantile"),
         ]:
             if given and getattr(self, needed) is None:
                 raise InputError(f"{asked} needs {needed} too.", code="missing_option", option=needed)

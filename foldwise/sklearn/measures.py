@@ -1,44 +1,20 @@
 """What to measure on each test row: the loss that was asked for, or the one behind a scikit-learn scorer."""
 
-import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
 from sklearn.base import RegressorMixin, is_classifier
 
 from foldwise.sklearn.candidates import final_step
+from foldwise.sklearn.scorers import behind, scoring_of, unmatched
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Floats
 from foldwise_core.measures import MEASURES
 from foldwise_core.options import Options
 
-SCORED_BY = {
-    metrics.mean_squared_error: "squared",
-    metrics.mean_absolute_error: "absolute",
-    metrics.mean_pinball_loss: "pinball",
-    metrics.mean_poisson_deviance: "poisson",
-    metrics.log_loss: "log",
-    metrics.brier_score_loss: "brier",
-    metrics.zero_one_loss: "zero_one",
-    metrics.accuracy_score: "zero_one",
-    metrics.balanced_accuracy_score: "zero_one",
-    metrics.roc_auc_score: "auc",
-    metrics.average_precision_score: "average_precision",
-    metrics.f1_score: "f1",
-    metrics.precision_score: "precision",
-    metrics.recall_score: "recall",
-}
-ORDERED_BY = {
-    metrics.r2_score: "squared",
-    metrics.root_mean_squared_error: "squared",
-    metrics.d2_absolute_error_score: "absolute",
-    metrics.d2_log_loss_score: "log",
-    metrics.d2_brier_score: "brier",
-}
-"""Scores that are no mean of rows, but on any one set of rows order models as a loss does."""
+SETTINGS = ("loss", "quantile", "threshold", "fpr")
 
 
 @dataclass(frozen=True)
@@ -47,10 +23,11 @@ class Measure:
     """A loss's name, a function of `(y_true, y_pred)`, or `given` for the estimator's `score_samples`."""
     classes: Any = None
     positive: Any = None
+    """For a metric of one class against the other."""
     settings: Options = field(default_factory=Options)
     """The options that go with the loss, such as `quantile` and `threshold`."""
-    balanced: bool = False
-    """Each class counts the same, however many rows it has."""
+    responses: tuple[str, ...] = ("decision_function", "predict_proba")
+    """The methods that may give a metric its scores. The first that the model has does."""
 
     @property
     def is_mean(self) -> bool:
@@ -62,21 +39,26 @@ class Measure:
             return {"loss": "given"}
         if self.loss == "given":
             return {"loss": "given", "higher_is_better": True}
-        return {"loss": self.loss} | {name: getattr(self.settings, name) for name in MEASURES[self.loss].parameters}
+        return self.settings.model_dump(include={"loss", "quantile", "fpr"}, exclude_defaults=True)
 
     def truth(self, y: Any) -> Any:
-        return (np.ravel(y) == self.positive).astype(int)
+        """As a metric takes it: numbers, the classes' places, or 1 for the positive class."""
+        if self.classes is None:
+            return np.ravel(y)
+        return (
+            np.searchsorted(self.classes, np.ravel(y)) if self.positive is None else 1 * (np.ravel(y) == self.positive)
+        )
 
     def values(self, fitted: Any, X: Any, y: Any = None) -> Floats:
-        """Each row's loss or, for a metric that is no mean of rows, its score or decision."""
-        values = np.asarray(self._values(fitted, X, y), float)
-        if values.shape != (np.shape(X)[0] if hasattr(X, "shape") else len(X),):
+        """Each row's loss or, for a metric that is no mean of rows, its prediction."""
+        values = np.asarray(self._losses(fitted, X, y) if self.is_mean else self._predictions(fitted, X), float)
+        if values.shape[: None if self.is_mean else 1] != (np.shape(X)[0] if hasattr(X, "shape") else len(X),):
             raise ValueError(f"the loss must give one number for each row, and gave shape {values.shape}")
         if not np.isfinite(values).all():
             raise ValueError("some of its losses are NaN or infinite")
         return values
 
-    def _values(self, fitted: Any, X: Any, y: Any) -> Any:
+    def _losses(self, fitted: Any, X: Any, y: Any) -> Any:
         if callable(self.loss):
             return self.loss(np.asarray(y), fitted.predict(X))
         if self.loss == "given":
@@ -85,23 +67,28 @@ class Measure:
         if measure.takes == "numbers":
             truth, predicted = (np.asarray(each, float).reshape(len(y), -1) for each in (y, fitted.predict(X)))
             return measure.score_rows(truth, predicted, self.settings).mean(axis=1)
-        if not measure.is_mean:
-            return self._of_positive(fitted, X, ranks=measure.takes == "scores")
         if measure.score_classes is None:
-            return (np.reshape(fitted.predict(X), (len(y), -1)) != np.reshape(y, (len(y), -1))).any(axis=1)
+            wrong = (np.reshape(fitted.predict(X), (len(y), -1)) != np.reshape(y, (len(y), -1))).any(axis=1)
+            return measure.score_rows(np.zeros(1), 1.0 * wrong, self.settings)
         if measure.takes == "scores":
             by_class = self._by_class(fitted, fitted.decision_function(X), -np.inf)
         else:
             by_class = self._by_class(fitted, fitted.predict_proba(X), 0.0)
-        return measure.score_classes(np.searchsorted(self.classes, np.ravel(y)), by_class)
+        return measure.score_classes(self.truth(y), by_class)
 
-    def _of_positive(self, fitted: Any, X: Any, ranks: bool) -> Any:
-        threshold = self.settings.threshold
-        if not ranks and threshold is None:
-            return fitted.predict(X) == self.positive
-        respond = fitted.decision_function if ranks and hasattr(fitted, "decision_function") else fitted.predict_proba
-        scores = self._by_class(fitted, respond(X), 0.0, rival=-1)[:, self.classes == self.positive].ravel()
-        return scores if ranks or threshold is None else scores >= threshold
+    def _predictions(self, fitted: Any, X: Any) -> Any:
+        takes, threshold = MEASURES[str(self.loss)].takes, self.settings.threshold
+        if takes != "scores" and threshold is None:
+            return self.truth(fitted.predict(X))
+        if self.positive is None:
+            return self._by_class(fitted, fitted.predict_proba(X), 0.0)
+        responses = self.responses if takes == "scores" else ("predict_proba",)
+        method = next((each for each in responses if hasattr(fitted, each)), responses[0])
+        response = getattr(fitted, method)(X)
+        if method == "predict":
+            return self.truth(response) if is_classifier(fitted) else np.ravel(response)
+        scores = self._by_class(fitted, response, 0.0, rival=-1)[:, self.classes == self.positive].ravel()
+        return scores if takes == "scores" or threshold is None else scores >= threshold
 
     def _by_class(self, fitted: Any, response: Floats, unseen: float, rival: float = 0) -> Floats:
         """A column for each class, also those that the training rows lacked. A lone score is the second's."""
@@ -116,59 +103,37 @@ def measure_of(estimator: Any, y: Any, search: Any, scoring: Any, asked: Mapping
     if callable(loss := asked.get("loss")):
         return Measure(loss)
     if loss is None:
-        scoring = scoring or (_scoring_of(search) if search is not None else None)
-        found = _behind(scoring) if scoring is not None else {"loss": _default(estimator, y, search)}
+        scoring = scoring or (scoring_of(search) if search is not None else None)
+        found = behind(scoring) if scoring is not None else {"loss": _default(estimator, y, search)}
         asked = found | {name: value for name, value in asked.items() if value is not None}
-    options = Options.parse({name: asked.get(name) for name in ("loss", "quantile", "threshold")})
+    options = Options.parse({name: asked.get(name) for name in SETTINGS})
     assert options.loss is not None
     if options.loss == "given":
         return Measure("given")
+    _check_target(y, options)
+    measure = MEASURES[options.loss]
+    classes = None if measure.takes == "numbers" else np.unique(np.asarray(y))
+    positive = None if measure.is_mean or classes is None else _positive(classes, asked.get("positive_class"), options)
+    return Measure(options.loss, classes, positive, options, asked.get("responses", Measure.responses))
+
+
+def _check_target(y: Any, options: Options) -> None:
+    """Before any fit is spent."""
+    measure = MEASURES[str(options.loss)]
     if y is None:
         raise InputError(f"loss={options.loss} needs y.", code="missing_target")
-    measure = MEASURES[options.loss]
-    if measure.takes == "numbers" and (missing := np.argwhere(~np.isfinite(np.asarray(y, float)))).size:
+    if measure.of_quantiles and options.quantile is None:
+        raise InputError(f"loss={options.loss} needs quantile too.", code="missing_option", option="quantile")
+    if not measure.is_mean and np.size(y) > len(y):
+        raise unmatched(f"The {measure.words} of several outputs is a mean over them, which no one row has a share of.")
+    if measure.takes != "numbers":
+        return
+    if (missing := np.argwhere(~np.isfinite(truth := np.asarray(y, float)))).size:
         raise InputError(f"Row {missing[0, 0] + 1:,} of y is missing or infinite.", code="missing_values")
-    classes = None if measure.takes == "numbers" else np.unique(np.asarray(y))
-    positive = None if measure.is_mean else _positive(classes, asked.get("positive_class"), options.loss)
-    return Measure(options.loss, classes, positive, options, "balanced" in asked)
-
-
-def named_scorings(search: Any) -> Mapping[str, Any] | None:
-    """A search's scorings by name, if it was given a collection of them."""
-    if isinstance(search.scoring, list | tuple | set):
-        return {name: name for name in search.scoring}
-    return search.scoring if isinstance(search.scoring, Mapping) else None
-
-
-def _scoring_of(search: Any) -> Any:
-    if (named := named_scorings(search)) is None:
-        return search.scoring
-    if len(named) > 1 and search.refit not in named:
-        raise _unmatched(f"The search has several scores ({', '.join(named)}), and its refit names none of them.")
-    return named[search.refit] if len(named) > 1 else next(iter(named.values()))
-
-
-def _behind(scoring: Any) -> dict[str, Any]:
-    """The loss that a scorer averages, with its options."""
-    scorer = metrics.get_scorer(scoring)
-    function, keywords = getattr(scorer, "_score_func", None), dict(getattr(scorer, "_kwargs", {}))
-    found: dict[str, Any] = {"loss": (SCORED_BY | ORDERED_BY).get(function)}
-    if found["loss"] == "pinball":
-        found["quantile"] = keywords.pop("alpha", 0.5)
-    found["positive_class"] = keywords.pop("pos_label", None if found["loss"] == "auc" else 1)
-    if function is metrics.balanced_accuracy_score:
-        found["balanced"] = True
-    ours = found["loss"] is not None and all(item == ("average", "binary") for item in keywords.items())
-    # make_scorer maximises unless it is told otherwise, even an error.
-    if not ours or (scorer._sign > 0) != scorer._score_func.__name__.endswith("_score"):
-        raise _unmatched(f"scoring={scoring!r} is none of the measures that foldwise can put an interval on.")
-    if function in ORDERED_BY:
-        warnings.warn(
-            f"scoring={scoring!r} is no mean of rows, so the models are compared by {MEASURES[found['loss']].words}, "
-            f"which orders them the same way on each fold. Pass loss={found['loss']!r} to say so yourself.",
-            stacklevel=2,
+    if need := measure.objection(truth, np.ones(1)):
+        raise InputError(
+            f"loss={options.loss} needs {need}.", code="ambiguous_loss", option="loss", choices=measure.instead
         )
-    return found
 
 
 def _default(estimator: Any, y: Any, search: Any) -> str:
@@ -179,30 +144,25 @@ def _default(estimator: Any, y: Any, search: Any) -> str:
     if is_classifier(estimator):
         return "zero_one"
     if search is not None and getattr(type(final), "score", None) is not RegressorMixin.score:
-        raise _unmatched(f"The search goes by {type(final).__name__}.score, which is not squared error.")
+        raise unmatched(f"The search goes by {type(final).__name__}.score, which is not squared error.")
     return "squared"
 
 
-def _positive(classes: Any, positive: Any, metric: str) -> Any:
+def _positive(classes: Any, positive: Any, options: Options) -> Any:
+    """None for a metric that takes all the classes alike."""
+    measure = MEASURES[str(options.loss)]
+    if (measure.takes == "classes" and options.threshold is None) or (measure.score_classes and len(classes) > 2):
+        return None
     if len(classes) != 2:
-        raise _unmatched(f"{metric} needs two classes, and y has {len(classes)}.")
-    if positive is None and MEASURES[metric].is_symmetric:
+        raise unmatched(f"{options.loss} needs two classes, and y has {len(classes)}.")
+    if positive is None and measure.score_classes:
         return classes[1]
     positive = 1 if positive is None else positive
     if positive not in classes.tolist():
         raise InputError(
-            f"{metric} needs to know which of {classes.tolist()} is the positive class. Pass positive_class.",
+            f"{options.loss} needs to know which of {classes.tolist()} is the positive class. Pass positive_class.",
             code="missing_option",
             option="positive_class",
             choices=map(str, classes),
         )
     return positive
-
-
-def _unmatched(reason: str) -> InputError:
-    return InputError(
-        f"{reason} Pass loss: one of {', '.join(MEASURES)}, or a function (y_true, y_pred) that gives each row's loss.",
-        code="unsupported_scoring",
-        option="loss",
-        choices=MEASURES,
-    )

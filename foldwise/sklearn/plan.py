@@ -1,6 +1,6 @@
 """From the helpers' keywords to the models, the splits and the measure."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypedDict, Unpack
@@ -12,7 +12,7 @@ from sklearn.utils import indexable
 
 from foldwise.sklearn.candidates import Candidate, Grid, as_search, candidates
 from foldwise.sklearn.fitting import Fitter, Outcome, Split, survivors
-from foldwise.sklearn.measures import measure_of
+from foldwise.sklearn.measures import SETTINGS, measure_of
 from foldwise.sklearn.validation import Validation
 from foldwise_core.errors import InputError, suggestion
 
@@ -26,6 +26,7 @@ class Keywords(TypedDict, total=False):
     loss: str | Callable[[Any, Any], Any]
     quantile: float
     threshold: float
+    fpr: float
     positive_class: Any
     groups: Any
     times: Any
@@ -66,17 +67,19 @@ def planned(models: Any, X: Any, y: Any, **given: Unpack[Keywords]) -> tuple[lis
 def plan_for(estimator: Any, search: Any, X: Any, y: Any, **given: Unpack[Keywords]) -> Plan:
     check_keywords(given)
     X, y = indexable(X, y)
-    asked = {name: given.get(name) for name in ("loss", "quantile", "threshold", "positive_class")}
+    asked = {name: given.get(name) for name in (*SETTINGS, "positive_class")}
     measure = measure_of(estimator, y, search, given.get("scoring"), asked)
     columns = _columns(given, X.shape[0] if hasattr(X, "shape") else len(X))
     sample_weight = columns.pop("sample_weight", None)
     if sample_weight is not None:
         columns.setdefault("weights", sample_weight)
-    if measure.balanced:
-        classes, weights = np.searchsorted(measure.classes, np.ravel(y)), columns.get("weights")
-        columns["weights"] = (1 if weights is None else weights) / np.bincount(classes, weights)[classes]
     splitter = _splitter(estimator, search, y, given.get("cv"), columns)
     splits = [_as_rows(split) for split in splitter.split(X, y, columns.get("groups"))]
+    if not splits:
+        detail = (
+            "cv gives no splits. A generator is used up by the first search or fit: pass cv, as a list or a splitter."
+        )
+        raise InputError(detail, code="invalid_option", option="cv")
     n_jobs = given.get("n_jobs", getattr(search, "n_jobs", None))
     fitter = Fitter(X, y, measure, sample_weight, given.get("fit_params", {}), n_jobs, given.get("progress"))
     return Plan(fitter, splits, columns, given.get("skip_failed", search is not None and search.error_score != "raise"))
@@ -102,6 +105,8 @@ def _columns(given: Mapping[str, Any], rows: int) -> dict[str, Any]:
 def _splitter(estimator: Any, search: Any, y: Any, cv: Any, columns: Mapping[str, Any]) -> Any:
     classifier = is_classifier(estimator)
     if cv is None and search is not None:
+        if isinstance(search.cv, Iterator):  # reading it would leave the search none for its own fit
+            search.cv = list(search.cv)
         return check_cv(search.cv, y, classifier=classifier)
     # A count of folds would ignore the groups, and so leak each one into its own training rows.
     if "groups" in columns and (cv is None or isinstance(cv, Integral)):

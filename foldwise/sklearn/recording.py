@@ -9,7 +9,8 @@ from typing import Any, Self
 from sklearn.metrics import check_scoring
 
 from foldwise.sklearn.fitting import Outcome, Split
-from foldwise.sklearn.measures import Measure, named_scorings
+from foldwise.sklearn.measures import Measure
+from foldwise.sklearn.scorers import named_scorings
 
 
 class _Score(float):

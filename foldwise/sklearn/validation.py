@@ -50,7 +50,7 @@ class Validation:
         else:
             data = {
                 "y_true": self.measure.truth(self.y)[rows],
-                "predictions": dict(zip(names, values.T, strict=True)),
+                "predictions": dict(zip(names, values.swapaxes(0, 1), strict=True)),
             }
         return {
             **data,
@@ -94,5 +94,5 @@ def levelled(seconds: list[float]) -> list[float]:
 
 
 def stacked(outcomes: list[Outcome]) -> Floats:
-    """One split's rows x models."""
-    return np.column_stack([each.values for each in outcomes])
+    """One split's rows x models, or rows x models x classes."""
+    return np.stack([each.values for each in outcomes], axis=1)

@@ -98,7 +98,7 @@ def discriminant(rng, shift, n, folds, share=0.01):
         weights = x[~test & positives].mean(axis=0) - x[~test & ~positives].mean(axis=0)
         scores[test] = (x[test] * weights).cumsum(axis=1)
         aucs.append(ndtr((weights * shift).cumsum() / np.sqrt(2 * (weights**2).cumsum())))
-    return Sample(scores, np.mean(aucs, axis=0), {"folds": labels, "positives": positives}, {"loss": "auc"})
+    return Sample(scores, np.mean(aucs, axis=0), {"folds": labels, "truth": positives}, {"loss": "auc"})
 
 
 def random_labels(rng, models, features, n, folds):

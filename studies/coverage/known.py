@@ -92,7 +92,7 @@ def classifiers(rng, metric, shifts, n, share=0.01, cutoffs=2.0, correlation=0.5
     """Scores that are normal in each class, `shifts` apart; `group` rows in turn are one noisy subject."""
     positives = np.repeat(np.arange(n // group) < rng.binomial(n // group, share), group)
     scores = correlated(rng, n, len(shifts), correlation)
-    design = {"positives": positives, "folds": np.arange(n) // group % 5}
+    design = {"truth": positives, "folds": np.arange(n) // group % 5}
     if group > 1:
         design["groups"] = np.arange(n) // group
         scores = (scores + correlated(rng, n // group, len(shifts), correlation)[design["groups"]]) / np.sqrt(2)
@@ -110,7 +110,7 @@ def hidden_positives(rng, models, n, hidden):
     positives = np.arange(n) < n // 100
     scores = correlated(rng, n, models) + 5 * (positives & (rng.random(n) > hidden))[:, None]
     truth = np.full(models, hidden / 2 + (1 - hidden) * ndtr(5 / np.sqrt(2)))
-    return Sample(scores, truth, {"positives": positives}, {"loss": "auc", "test_set": True})
+    return Sample(scores, truth, {"truth": positives}, {"loss": "auc", "test_set": True})
 
 
 @cache

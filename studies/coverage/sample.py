@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foldwise_core.evidence import Evidence
+from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.results import Reading
 
 
@@ -15,17 +16,21 @@ class Sample:
     truth: np.ndarray
     """Each model's true risk or metric, averaged over the folds' fits."""
     design: dict = field(default_factory=dict)
-    """Fields of `Evidence`: folds, groups, times, weights, splits, positives."""
+    """Fields of `Evidence`: folds, groups, times, weights, splits, truth."""
     options: dict = field(default_factory=dict)
 
     @property
     def is_metric(self):
-        return "positives" in self.design
+        return self.options.get("loss") in METRICS
+
+    @property
+    def is_score(self):
+        return self.is_metric and MEASURES[self.options["loss"]].higher_is_better
 
     @property
     def risks(self):
         """The truth, with lower better."""
-        return -self.truth if self.is_metric else self.truth
+        return -self.truth if self.is_score else self.truth
 
     @property
     def best(self):
@@ -35,7 +40,7 @@ class Sample:
     def evidence(self):
         rows, models = self.values.shape
         loss = self.options.get("loss", "given")
-        reading = Reading(layout="wide", rows=rows, models=models, loss=loss, higher_is_better=self.is_metric)
+        reading = Reading(layout="wide", rows=rows, models=models, loss=loss, higher_is_better=self.is_score)
         return Evidence(self.values, tuple(map(str, range(models))), reading, **self.design)
 
 

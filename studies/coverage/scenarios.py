@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from studies.coverage import fitted, known
+from studies.coverage import fitted, known, measures
 from studies.coverage.learners import forward, lasso, nested, ridge, subsets
 from studies.coverage.sample import Sample
 
@@ -56,6 +56,7 @@ NEIGHBOURS = fitted.neighbours(np.array([1, 2, 3, 5, 7, 10, 15, 20, 30, 45, 70, 
 TIES, UNEVEN_GROUPS = np.zeros(10), np.tile([2, 3, 4, 6, 9, 14, 25], 6)
 CAUTIOUS_SHIFTS, CAUTIOUS_CUTOFFS = np.array([[4.2, 3, 2.5, 2.2, 2], [2.5, 2.85, 3.05, 3.2, 3.3]])
 regression, logistic, classifiers = fitted.regression, fitted.logistic, known.classifiers
+AMOUNTS, THREE_CLASSES = (measures.amounts,), (measures.labels, (0.6, 0.35, 0.05))
 rare = partial(case, n=2000)
 
 TUNING = {
@@ -141,4 +142,25 @@ TUNING = {
         rare("Precision, 3 to 30 rows flagged", classifiers, "precision", CAUTIOUS_SHIFTS, cutoffs=CAUTIOUS_CUTOFFS),
         rare("Recall 0.93, 20 positives", classifiers, "recall", np.full(6, 3.5)),
     ],
+    "Ties on each kind of measure": [
+        case(f"{name}, n {rows:,}", measures.tied, measure, rows, *source)
+        for name, measure, small, source in [
+            ("RMSE", "rmse", 150, AMOUNTS),
+            ("R2", "r2", 150, AMOUNTS),
+            ("RMSLE", "rmsle", 150, AMOUNTS),
+            ("MAPE", "mape", 150, AMOUNTS),
+            ("WAPE", "wape", 150, AMOUNTS),
+            ("QLIKE", "qlike", 150, AMOUNTS),
+            ("Balanced accuracy, a class of 5%", "balanced_accuracy", 300, THREE_CLASSES),
+            ("Macro F1, a class of 5%", "f1_macro", 300, THREE_CLASSES),
+            ("Macro precision, a class of 5%", "precision_macro", 300, THREE_CLASSES),
+            ("Weighted F1, a class of 5%", "f1_weighted", 300, THREE_CLASSES),
+            ("MCC, a class of 5%", "mcc", 300, THREE_CLASSES),
+            ("MCC, 5% positives", "mcc", 300, (measures.labels, (0.95, 0.05))),
+            ("AUC, a class of 5%", "auc", 300, (measures.probabilities, THREE_CLASSES[1])),
+            ("Recall at 1% false positives", "recall_at_fpr", 500, (measures.scores, 0.2)),
+        ]
+        for rows in (small, 4000)
+    ]
+    + [case(f"Pinball at three quantiles, n {rows:,}", measures.tied_quantiles, rows) for rows in (150, 4000)],
 }

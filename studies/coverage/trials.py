@@ -45,7 +45,7 @@ def foldwise_trial(sample, seed, pair, **options):
         "band": ((lower - ROUNDING <= sample.truth) & (sample.truth <= upper + ROUNDING)).all(),
         "gate": result.gate.verdict == "pass" and gap >= 0,
         "gap": gap,
-        "bound": -result.gate.bound if sample.is_metric else result.gate.bound,
+        "bound": -result.gate.bound if sample.is_score else result.gate.bound,
         "standings": regrets_hold and ranks_hold,
     }
 

@@ -8,10 +8,11 @@ from sklearn import metrics as sk
 from foldwise_core.engine.method import metrics
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence
-from foldwise_core.measures import METRICS
-from foldwise_core.measures.metrics import Metric, hits_over
+from foldwise_core.measures import METRICS, smooth
+from foldwise_core.options import Options
 from foldwise_core.results import Reading
 
+OPTIONS = Options()
 ORACLES = {
     "auc": sk.roc_auc_score,
     "average_precision": sk.average_precision_score,
@@ -30,7 +31,7 @@ def sample(metric, rows=120, share=0.3, weighted=True):
         values=scores if metric in ("auc", "average_precision") else (scores > 0.5).astype(float),
         models=("a", "b", "c"),
         reading=Reading(layout="wide", rows=rows, models=3, loss=metric, higher_is_better=True),
-        positives=positives,
+        truth=positives,
         weights=rng.uniform(1, 9, rows) if weighted else None,
     )
 
@@ -40,20 +41,18 @@ def sample(metric, rows=120, share=0.3, weighted=True):
 @pytest.mark.parametrize("metric", ORACLES)
 def test_estimates_equal_scikit_learn_with_ties_and_weights(metric, weighted, share):
     evidence = sample(metric, share=share, weighted=weighted)
-    expected = [
-        ORACLES[metric](evidence.positives, column, sample_weight=evidence.weights) for column in evidence.values.T
-    ]
-    assert metrics.influence(evidence, metric)[0] == pytest.approx(expected, abs=1e-12)
+    expected = [ORACLES[metric](evidence.truth, column, sample_weight=evidence.weights) for column in evidence.values.T]
+    assert metrics.influence(evidence, OPTIONS)[0] == pytest.approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("metric", ORACLES)
 def test_influence_is_the_slope_of_scikit_learns_value_in_a_rows_weight(metric):
     evidence = sample(metric)
-    estimates, values = metrics.influence(evidence, metric)
+    estimates, values = metrics.influence(evidence, OPTIONS)
     step = 1e-5
     for row in range(12):
         nudged = evidence.weights + step * (np.arange(120) == row)
-        moved = ORACLES[metric](evidence.positives, evidence.values[:, 0], sample_weight=nudged)
+        moved = ORACLES[metric](evidence.truth, evidence.values[:, 0], sample_weight=nudged)
         slope = (moved - estimates[0]) / step * evidence.weights.sum()
         assert values[row, 0] == pytest.approx(slope, abs=1e-4)
 
@@ -62,9 +61,9 @@ def test_influence_is_the_slope_of_scikit_learns_value_in_a_rows_weight(metric):
 def test_a_perfect_ranking_scores_exactly_one_among_many_models(metric):
     evidence = sample(metric, rows=3000)
     scores = np.random.default_rng(1).random((3000, 25))
-    scores[:, -1] += evidence.positives
-    estimates, values = metrics.influence(replace(evidence, values=scores), metric)
-    expected = [ORACLES[metric](evidence.positives, each, sample_weight=evidence.weights) for each in scores.T]
+    scores[:, -1] += evidence.truth
+    estimates, values = metrics.influence(replace(evidence, values=scores), OPTIONS)
+    expected = [ORACLES[metric](evidence.truth, each, sample_weight=evidence.weights) for each in scores.T]
     assert estimates == pytest.approx(expected, abs=1e-12)
     assert estimates[-1] == 1
     assert not values[:, -1].any()
@@ -72,49 +71,55 @@ def test_a_perfect_ranking_scores_exactly_one_among_many_models(metric):
 
 def test_auc_is_the_mean_of_the_folds_aucs():
     evidence = replace(sample("auc"), folds=np.arange(120) % 7 % 4)
-    y, scores, weights = evidence.positives, evidence.values[:, 0], evidence.weights
+    y, scores, weights = evidence.truth, evidence.values[:, 0], evidence.weights
     folds = [evidence.folds == fold for fold in range(4)]
     expected = np.mean([sk.roc_auc_score(y[rows], scores[rows], sample_weight=weights[rows]) for rows in folds])
-    estimates, values = metrics.influence(evidence, "auc")
+    estimates, values = metrics.influence(evidence, OPTIONS)
     assert estimates[0] == pytest.approx(expected)
     assert weights @ values == pytest.approx(0, abs=1e-9)
 
 
 def test_auc_is_pooled_when_a_fold_lacks_a_class():
     evidence = replace(sample("auc", weighted=False), folds=np.arange(120) // 2)
-    expected = sk.roc_auc_score(evidence.positives, evidence.values[:, 0])
-    assert metrics.influence(evidence, "auc")[0][0] == pytest.approx(expected)
+    expected = sk.roc_auc_score(evidence.truth, evidence.values[:, 0])
+    assert metrics.influence(evidence, OPTIONS)[0][0] == pytest.approx(expected)
 
 
 def test_one_positive_in_each_fold_still_shows_the_spread_of_the_folds_aucs():
     evidence = sample("auc", rows=1000, share=0.01, weighted=False)
-    folds = np.argsort(np.argsort(evidence.positives, kind="stable")) % 10
-    aucs = [sk.roc_auc_score(evidence.positives[folds == v], evidence.values[folds == v, 0]) for v in range(10)]
-    values = metrics.influence(replace(evidence, folds=folds), "auc")[1]
+    folds = np.argsort(np.argsort(evidence.truth, kind="stable")) % 10
+    aucs = [sk.roc_auc_score(evidence.truth[folds == v], evidence.values[folds == v, 0]) for v in range(10)]
+    values = metrics.influence(replace(evidence, folds=folds), OPTIONS)[1]
     assert values[:, 0].std() / np.sqrt(1000) == pytest.approx(np.std(aucs) / np.sqrt(10), rel=0.05)
 
 
 @pytest.mark.parametrize("share", [0, 0.02, 1])
 def test_a_missing_or_tiny_class_is_refused(share):
     with pytest.raises(InputError, match="at least 5 rows"):
-        metrics.check(sample("auc", share=share), "auc")
+        metrics.check(sample("auc", share=share), OPTIONS)
 
 
 def test_positives_count_by_the_groups_that_hold_them():
     evidence = sample("f1")
-    assert metrics.effective_rows(evidence, "f1") == 36
-    grouped = replace(evidence, groups=np.where(evidence.positives, np.arange(120) % 3, np.arange(120) % 20))
+    assert METRICS["f1"].support(metrics.truth_of(evidence, OPTIONS)) == 36
+    grouped = replace(evidence, groups=np.where(evidence.truth, np.arange(120) % 3, np.arange(120) % 20))
     with pytest.raises(InputError, match="5 groups with a positive label, and there are 3"):
-        metrics.check(grouped, "f1")
+        metrics.check(grouped, OPTIONS)
 
 
 def test_a_metric_that_is_not_in_the_table_is_not_computed_as_another():
-    with pytest.raises(KeyError, match="mcc"):
-        metrics.influence(sample("f1"), "mcc")
+    with pytest.raises(KeyError, match="jaccard"):
+        metrics.influence(named("jaccard"), OPTIONS)
+
+
+def named(metric):
+    evidence = sample("f1")
+    return replace(evidence, reading=evidence.reading.model_copy(update={"loss": metric}))
 
 
 def test_a_new_metric_is_one_row(monkeypatch):
-    monkeypatch.setitem(METRICS, "jaccard", Metric(hits_over(np.maximum)))
-    evidence = sample("f1")
-    expected = [sk.jaccard_score(evidence.positives, x, sample_weight=evidence.weights) for x in evidence.values.T]
-    assert metrics.influence(evidence, "jaccard")[0] == pytest.approx(expected)
+    jaccard = smooth.of_positive(lambda hits, called, actual: smooth.ratio(hits, called + actual - hits))
+    monkeypatch.setitem(METRICS, "jaccard", jaccard)
+    evidence = named("jaccard")
+    expected = [sk.jaccard_score(evidence.truth, x, sample_weight=evidence.weights) for x in evidence.values.T]
+    assert metrics.influence(evidence, OPTIONS)[0] == pytest.approx(expected)

@@ -63,8 +63,11 @@ def test_losses_are_those_of_cross_val_predict_in_the_rows_order():
         ("neg_log_loss", np.negative, 1e-9),
         ("neg_brier_score", np.negative, 1e-9),
         ("roc_auc", np.positive, 1e-9),
+        ("accuracy", np.positive, 1e-9),
+        (metrics.make_scorer(metrics.roc_auc_score), np.positive, 1e-9),
+        (metrics.make_scorer(metrics.roc_auc_score, response_method="predict_proba"), np.positive, 1e-9),
         # These two pool the folds, whose classes differ a little in size.
-        ("balanced_accuracy", lambda loss: 1 - loss, 0.005),
+        ("balanced_accuracy", np.positive, 0.005),
         (metrics.make_scorer(metrics.recall_score, pos_label=0), np.positive, 0.005),
     ],
 )
@@ -172,7 +175,11 @@ def test_a_function_or_a_log_likelihood_can_be_the_measure():
         ridges(scoring=lambda model, x, y: 0.0),
         ridges(scoring=metrics.make_scorer(metrics.mean_squared_error)),
         ridges(scoring=[SQUARED, "r2"], refit=False),
-        logistics(scoring="f1_macro"),
+        ridges(scoring="d2_absolute_error_score"),
+        logistics(scoring="jaccard"),
+        logistics(scoring="roc_auc_ovo"),
+        logistics(scoring=metrics.make_scorer(metrics.f1_score, zero_division=1)),
+        logistics(scoring=metrics.make_scorer(metrics.log_loss, greater_is_better=False)),
         GridSearchCV(PoissonRegressor(), {"alpha": [1]}),
     ],
 )
@@ -181,9 +188,49 @@ def test_a_score_that_is_none_of_ours_is_refused_not_replaced(search):
         helpers.compare(search, XC, YC)
 
 
-def test_r2_is_compared_as_squared_error_and_says_so():
-    with pytest.warns(UserWarning, match="compared by squared error"):
-        assert helpers.losses(ridges(scoring="r2"), X, Y)["loss"] == "squared"
+def on_one_split(model, grid, scoring):
+    """Where there is no mean over folds, the search's score is the measure itself."""
+    return GridSearchCV(model, grid, scoring=scoring, cv=selection.ShuffleSplit(1, test_size=0.6, random_state=0))
+
+
+@pytest.mark.parametrize("call", [helpers.losses, helpers.record])
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        *("r2", "neg_root_mean_squared_error", "neg_root_mean_squared_log_error", "neg_mean_absolute_percentage_error"),
+        *("balanced_accuracy", "matthews_corrcoef", "f1_macro", "precision_weighted", "recall_micro", "roc_auc_ovr"),
+        *("neg_brier_score", metrics.make_scorer(metrics.precision_score, average="macro", zero_division=0)),
+    ],
+)
+def test_the_estimate_is_the_scorers_own_value(scoring, call):
+    if scoring == "r2" or "error" in str(scoring):
+        search, data = on_one_split(Ridge(), {"alpha": [0.1, 30]}, scoring), (X, Y + 1000)
+    else:
+        search = on_one_split(LogisticRegression(), {"C": [0.05, 1]}, scoring)
+        data = X3[:, :2], np.array(["z", "b", "k"])[Y3]
+    found = estimates(foldwise.compare(**call(search, *data)))
+    np.testing.assert_allclose(found, abs(clone(search).fit(*data).cv_results_["mean_test_score"]))
+
+
+def test_a_margin_is_in_the_scorers_units():
+    gate = {"baseline": "alpha=0.1", "candidate": "alpha=30", "margin": 0.5}
+    result = helpers.compare(ridges(scoring="r2"), X, Y, **gate)
+    assert (result.gate.verdict, -0.5 < result.gate.difference < 0) == ("pass", True)
+
+
+@pytest.mark.parametrize("scoring", ["r2", "neg_root_mean_squared_error"])
+def test_a_metric_over_several_outputs_is_refused(scoring):
+    with pytest.raises(InputError, match="several outputs"):
+        helpers.compare(ridges(scoring=scoring), X, np.c_[Y, 100 * Y[::-1]])
+
+
+def test_a_generator_of_splits_is_left_to_its_search_and_named_once_used_up():
+    search = ridges(cv=KFold(3).split(X))
+    np.testing.assert_allclose(
+        estimates(helpers.compare(search, X, Y)), -search.fit(X, Y).cv_results_["mean_test_score"]
+    )
+    with pytest.raises(InputError, match="generator is used up"):
+        helpers.compare(ridges(cv=KFold(3).split(X)).fit(X, Y), X, Y)
 
 
 def test_a_grid_names_its_models_and_keeps_their_params():

@@ -9,6 +9,7 @@ from sklearn.feature_selection import SequentialFeatureSelector
 from sklearn.linear_model import Lasso, LinearRegression, Ridge
 
 from foldwise_core.engine.method import metrics
+from foldwise_core.options import Options
 from studies import figures
 from studies.coverage import learners
 from studies.coverage.causes import CAUSES
@@ -43,7 +44,7 @@ def test_the_learners_equal_scikit_learns():
 def test_the_stated_truth_is_what_the_estimates_scatter_around(scenario):
     def estimates(sample):
         if sample.is_metric:
-            return metrics.influence(sample.evidence(), sample.options["loss"])[0]
+            return metrics.influence(sample.evidence(), Options())[0]
         return sample.values.mean(axis=0)
 
     errors = np.array([(estimates(sample) - sample.truth)[0] for sample in samples(scenario, 20)])

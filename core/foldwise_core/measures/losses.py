@@ -20,11 +20,56 @@ def absolute(truth: Floats, predicted: Floats) -> Floats:
     return np.abs(errors, out=errors)
 
 
-def pinball(truth: Floats, predicted: Floats, quantile: float) -> Floats:
+def squared_log(truth: Floats, predicted: Floats) -> Floats:
+    errors = np.log1p(predicted)
+    errors -= np.log1p(truth)
+    return np.square(errors, out=errors)
+
+
+def squared_log_objection(truth: Floats, predicted: Floats) -> str | None:
+    return "targets and predictions of at least 0" if (truth < 0).any() or (predicted < 0).any() else None
+
+
+def percentage(truth: Floats, predicted: Floats) -> Floats:
+    errors = absolute(truth, predicted)
+    return np.divide(errors, np.abs(truth), out=errors)
+
+
+def percentage_objection(truth: Floats, _: Floats) -> str | None:
+    zeros = np.count_nonzero(truth == 0)
+    return f"targets other than 0, as it divides by them, and {zeros:,} of them are 0" if zeros else None
+
+
+def symmetric_percentage(truth: Floats, predicted: Floats) -> Floats:
+    """A forecast of 0 for a target of 0 has no error."""
+    errors, sizes = absolute(truth, predicted), np.abs(predicted)
+    sizes += np.abs(truth)
+    return np.divide(errors, sizes, out=errors, where=sizes != 0)
+
+
+def qlike(truth: Floats, predicted: Floats) -> Floats:
+    """Of variances: y / f - log(y / f) - 1, which is half the gamma deviance."""
+    ratios = truth / predicted
+    ratios -= np.log(ratios)
+    ratios -= 1
+    return np.maximum(ratios, 0, out=ratios)
+
+
+def qlike_objection(truth: Floats, predicted: Floats) -> str | None:
+    return "targets and predictions above 0" if (truth <= 0).any() or (predicted <= 0).any() else None
+
+
+def pinball(truth: Floats, predicted: Floats, quantile: Floats | float) -> Floats:
     shortfall = truth - predicted
     under = quantile * shortfall
     shortfall *= quantile - 1
     return np.maximum(under, shortfall, out=under)
+
+
+def interval_score(truth: Floats, predicted: Floats, quantile: Floats | float) -> Floats:
+    """Its mean over a median and the ends of central intervals is the weighted interval score."""
+    losses = pinball(truth, predicted, quantile)
+    return np.multiply(losses, 2, out=losses)
 
 
 def poisson(truth: Floats, predicted: Floats) -> Floats:
@@ -50,7 +95,7 @@ def log(truth: Floats, probability: Floats) -> Floats:
 
 
 def log_of_classes(truth: Codes, probabilities: Floats) -> Floats:
-    return _clipped_log(probabilities[np.arange(len(truth)), truth])
+    return _clipped_log(of_true_class(truth, probabilities))
 
 
 def _clipped_log(of_truth: Floats) -> Floats:
@@ -73,6 +118,16 @@ def brier_of_classes(truth: Codes, probabilities: Floats) -> Floats:
     return halved
 
 
+def scikit_learns_brier(truth: Codes, probabilities: Floats) -> Floats:
+    """It is halved only for two classes."""
+    return brier_of_classes(truth, probabilities) * (2 if probabilities.shape[1] > 2 else 1)
+
+
+def hit(truth: Floats, decided: Floats) -> Floats:
+    errors = zero_one(truth, decided)
+    return np.subtract(1, errors, out=errors)
+
+
 def zero_one(truth: Floats, decided: Floats) -> Floats:
     errors = decided - truth
     return np.abs(np.sign(errors, out=errors), out=errors)
@@ -88,6 +143,10 @@ def hinge_of_classes(truth: Codes, scores: Floats) -> Floats:
     """From how far the true class's score stands above its best rival's (Crammer and Singer)."""
     own = np.arange(scores.shape[1]) == truth[:, None]
     return hinge(np.ones(1), scores[own] - np.where(own, -np.inf, scores).max(axis=1))
+
+
+def of_true_class(truth: Codes, scores: Floats) -> Floats:
+    return scores[np.arange(len(truth)), truth]
 
 
 def as_predicted(truth: Floats, predicted: Floats) -> Floats:

@@ -16,6 +16,7 @@ _MEANINGS = {
     "higher_is_better=false": "for a loss",
     "loss=given": "if they are losses or scores already",
     "loss": "to score the predictions by that loss",
+    "quantile": "to score that quantile alone",
     "residuals": "if they are signed errors, to square them",
     "logits": "if they are logits",
     "positive_class": "for the class that the predictions speak of",

@@ -91,6 +91,8 @@ def _role_of(name: str) -> Role | None:
     parts = words(name)
     if role := _ROLE_OF.get(key(name)):
         return role
+    if (copy := re.fullmatch(r"(.+)\.\d+", name)) and _role_of(copy[1]) == "target":  # as pandas names a second one
+        return "target"
     if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
         return "ignored" if re.fullmatch(r"Unnamed: ([3-9]|\d\d+)", name) else "index"  # remarks beside the table
     if len(parts) < 2 or (meaning(name).sense == "prediction" and parts[-1] not in ("date", "id")):
@@ -122,7 +124,8 @@ def truths_among(found: Sequence[str]) -> list[str]:
     stems = [set(each.stem) for each in map(meaning, found) if each.sense == "prediction"]
     predicted = set.intersection(*stems) if stems else set()
     truths = [name for name in found if is_truth(name) and not has_classes]
-    return truths or [name for name in found if predicted and key(name) and predicted.issuperset(words(name))]
+    rests = {name: set(words(name)) - predicted for name in found if not predicted.isdisjoint(words(name))}
+    return truths or [name for name, rest in rests.items() if all(map(str.isdigit, rest - v.SHIFTS))]
 
 
 def is_variable(name: str) -> bool:

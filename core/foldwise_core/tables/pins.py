@@ -14,6 +14,7 @@ _READING = {
     "logits",
     "positive_class",
     "quantile",
+    "fpr",
     "threshold",
 }
 _READING |= {"residuals", "decimal", "day_first"}
@@ -29,7 +30,7 @@ def pinned(options: Options, evidence: Evidence) -> dict[str, Any]:
     for role, option in OPTION_OF.items():
         if role not in unpinned and len(found.get(role, [])) == 1:
             pins[option] = found[role][0]
-    if "value" not in found and "probability" not in found:
+    if found.keys().isdisjoint({"value", "probability", "quantile"}):
         pins["model_columns"] = found["model"]
     elif len(found.get("value", [])) == 1 and "probability" not in found:
         pins["value_column"] = found["value"][0]

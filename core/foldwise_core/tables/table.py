@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -14,7 +15,7 @@ from foldwise_core.tables.columns import SAMPLE, Coded, Column, Integers
 
 Role = Literal[
     "index", "id", "fold", "repeat", "group", "time", "series", "task", "horizon", "weight", "segment", "scale",
-    "target", "model", "tuning", "measure", "value", "ignored",
+    "level", "target", "model", "tuning", "measure", "value", "ignored",
 ]  # fmt: skip
 UNNAMED = "the input"
 FILE, POSITION, REPEAT = "file name", "position in the file", "repeat in the fold"
@@ -31,10 +32,13 @@ class Outputs:
     classes: Sequence[dict[str, str]] = ()
     """The column of each class's probability."""
     are_predictions: bool = False
+    quantiles: Sequence[dict[float, str]] = ()
+    """The column of each quantile."""
 
     @property
     def columns(self) -> list[str]:
-        return [*self.values, *(name for group in self.classes for name in group.values())]
+        groups = [group.values() for group in self.classes] + [group.values() for group in self.quantiles]
+        return [*self.values, *chain.from_iterable(groups)]
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,8 @@ class Table:
     """The name that the user gave to the file's model."""
     aliases: dict[str, str] = field(default_factory=dict)
     """The column that each of several files' own names went into."""
+    partial: frozenset[str] = frozenset()
+    """The columns that only some of several files have."""
     unclear_number: str = ""
     """A cell such as 1,234, if nothing in the file shows whether its mark is the decimal one."""
     _coded: dict[tuple[str, ...], Coded] = field(default_factory=dict, init=False, repr=False)

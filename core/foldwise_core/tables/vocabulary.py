@@ -25,7 +25,6 @@ CLOCK = ("year", "quarter", "month", "week", "day", "hour", "minute")
 RUNS = _set("run runid runname runtag trial trialid experiment experimentname")
 """These name the model if nothing else does, and the repeat otherwise."""
 STEPS = _set("epoch epochs iter iteration iterations round step steps globalstep batch nestimators trainsize")
-LEVELS = _set("quantile quantiles quantilelevel q tau percentile outputtypeid")
 HELD_OUT = _set("test testing val valid validation holdout oof dev eval outofsample")
 TRAINING = _set("train training insample")
 TRAINING_FLAGS = _set("train istrain intrain istraining")
@@ -50,6 +49,7 @@ ROLES: dict[Role, frozenset[str]] = {
     "task": _set("task tasks subtask dataset datasets benchmark subset"),
     "horizon": _set("h horizon lead leadtime stepahead stepsahead forecasthorizon"),
     "weight": frozenset({"w", "samplew"} | {unit + word for unit in ("", *_WEIGHED) for word in WEIGHTS}),
+    "level": _set("quantile quantiles quantilelevel q tau percentile outputtypeid"),
     "measure": _set("metric metrics measure metricname"),
     "target": _set(
         "y ytrue truey ytest yval yvalid yobs yactual yreal ygt truth groundtruth gt true obs observed label labels"
@@ -104,7 +104,7 @@ RESIDUALS = _set("residual residuals resid residuo")
 UNDIRECTED = _set("score scores")
 PREDICTIONS = _set(
     "pred preds predict predicted prediction predictions ypred yhat hat forecast forecasted forecasts oof prob probs"
-    " proba probability probabilities yscore yproba guess guessed predicho prediccion prevision prediksi"
+    " proba probability probabilities yscore yproba guess guessed estimated predicho prediccion prevision prediksi"
 )
 OUTCOMES = _set("loss win success pass hit profit reward solved residual")
 """Measures that are also things to predict, as in win_prob."""
@@ -117,6 +117,8 @@ MODIFIERS = _set(
 NEGATIONS = _set("neg negative minus not no")
 QUALIFIERS = MODIFIERS | NEGATIONS | HELD_OUT | TRAINING | UNDIRECTED | PREDICTIONS
 QUALIFIERS |= _set("y is cv sample row per class label value values function at cut k rate avg final")
+SHIFTS = _set("next future lead ahead t")
+"""With these or a number, a name is of the same thing at another time."""
 CHANGES = _set("reduction gain drop improvement diff difference delta change increase decrease")
 TOTALS = _set("mean average avg total sum diff difference delta min max best")
 

@@ -28,7 +28,7 @@ def read(data=None, **keywords):
     evidence = tables.read_data(data, arrays, Options.parse(keywords))
     _, sent = tables.read_uploads(tables.as_uploads(data, arrays), keywords)
     assert (sent.models, sent.reading, sent.params) == (evidence.models, evidence.reading, evidence.params)
-    for field in ("values", "folds", "groups", "times", "weights", "positives", "perturbed_risks"):
+    for field in ("values", "folds", "groups", "times", "weights", "truth", "perturbed_risks"):
         assert np.array_equal(getattr(sent, field), getattr(evidence, field))
     return evidence
 
@@ -66,7 +66,7 @@ def test_metrics_get_scores_or_decisions_and_the_positive_rows():
     ranked = read(y_true=truth, predictions={"a": MEANS}, loss="auc", positive_class="yes")
     decided = read(y_true=BINARY, predictions={"a": PROBABILITY}, loss="f1", threshold=0.3)
     assert np.array_equal(ranked.values[:, 0], MEANS)
-    assert np.array_equal(ranked.positives, BINARY == 1)
+    assert np.array_equal(ranked.truth, BINARY == 1)
     assert np.array_equal(decided.values[:, 0], PROBABILITY >= 0.3)
     with pytest.raises(InputError, match="repeats"):
         read(y_true=BINARY, predictions={"a": MEANS}, loss="auc", repeats=FOLDS)

@@ -35,5 +35,6 @@ def test_the_documented_exports_need_no_options(tmp_path, monkeypatch):
         ("losses.parquet", losses.mean(axis=0)),
     ]:
         evidence = tables.read_data(data, {}, Options())
-        assert (evidence.models, evidence.reading.folds) == (("lda", "bayes"), 5)
+        assert [name.removesuffix("_loss") for name in evidence.models] == ["lda", "bayes"]
+        assert evidence.reading.folds == 5
         assert evidence.values.mean(axis=0) == pytest.approx(expected)

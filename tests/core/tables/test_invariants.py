@@ -108,7 +108,7 @@ def test_every_way_on_leads_to_an_answer_or_another_question(seed):
     """With names that say nothing, and columns that raise doubts."""
     (frame, _), rng = table_of(seed), np.random.default_rng(seed)
     telling = [name for name in frame.columns if name not in ("id", "fold", "model")]
-    frame = frame.rename(columns=dict(zip(telling, "pqrsuv", strict=False)))
+    frame = frame.rename(columns=dict(zip(telling, "prsuvz", strict=False)))
     frame["is_new"] = rng.integers(0, 9, len(frame))
     if seed % 2:
         frame = pd.concat([frame.assign(filter="strict"), frame.assign(filter="lax")])

@@ -80,6 +80,10 @@ READ = {
     "the truth among the models": (stacked("Observed"), {}, SQUARED, False),
     "labels beside a direction": (
         [*each_model(CHANCES, "score", id=ROWS), labels({"id": ROWS, "label": BINARY})], DOWN, LOGS, False),
+    "a column that one file has": (
+        [file({"y": Y, "pred": PREDICTED[:, 0], "loss": 1}, "a"), file({"y": Y, "pred": PREDICTED[:, 1]}, "b")],
+        {}, SQUARED, False),
+    "two copies of the target": (file(wide(PREDICTED, y=Y)[["y", "a", "y", "b"]].copy()), {}, SQUARED, False),
     "labels in two halves": (
         [*each_model(PREDICTED, "y_pred", id=ROWS), *(labels({"id": ROWS[at::2], "y": Y[at::2]}) for at in (0, 1))],
         {}, SQUARED, False),
@@ -100,6 +104,12 @@ ASKED = {
         np.sqrt(SCORES)),
     "one model's other measure": (
         named(SCORES, "a_f1", "b_f1", c_loss=LOSSES[:, 0] * 9), {}, {"ignore_columns": ["c_loss"]}, SCORES),
+    "features after the models": (
+        wide(SCORES, c=SCORES[:, 0], d=SCORES[:, 1]).assign(n=WORDS, skew=SCORES[:, 0] ** 2, k=WORDS, ok=1),
+        UP, {"ignore_columns": ["n", "skew", "k", "ok"]}, np.c_[SCORES, SCORES]),
+    "the target at two times": (
+        named(PREDICTED, "a_gdp_pred", "b_gdp_pred", gdp=np.roll(Y, 1), gdp_next=Y), {}, {"target_column": "gdp_next"},
+        SQUARED),
     "residuals": (wide(ERRORS), {}, {"residuals": True}, ERRORS**2),
     "signed errors": (long(ERRORS, "error", id=ROWS), {}, {"residuals": True}, ERRORS**2),
     "a stacked target": (stacked("gdp"), {}, {"target_column": "gdp"}, SQUARED),

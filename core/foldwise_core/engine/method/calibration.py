@@ -118,7 +118,7 @@ def unseen_disagreements(estimates: Estimates, pairs: Pairs, slack: Floats, crit
     trials = np.maximum(*pairs.both(estimates.rates.trials))
     if not estimates.rates.is_ranking:
         slack = np.maximum(slack, critical**2 / (trials + critical**2))
-    return np.where(trials < np.inf, np.minimum(slack, pairs.gaps + 1), slack)
+    return np.where(trials < np.inf, np.minimum(slack, pairs.gaps + estimates.rates.span), slack)
 
 
 def with_pooled_rates(estimates: Estimates, pairs: Pairs, errors: Floats) -> Floats:

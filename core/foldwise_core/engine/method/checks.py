@@ -9,7 +9,7 @@ from foldwise_core.engine.method.estimates import row_shares
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits
-from foldwise_core.measures import METRICS
+from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.options import CommonOptions, Options
 
 FEWEST_ROWS = 5
@@ -26,6 +26,7 @@ def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> N
     _check_size(evidence, options, limits)
     _check_names(evidence, options)
     check_rows(evidence, options)
+    _check_margin(evidence, options)
     _check_segments(evidence, options)
     _check_refits(evidence, options)
 
@@ -65,7 +66,7 @@ def check_rows(evidence: Evidence, options: Options) -> None:
             code="too_few_rows",
         )
     if evidence.reading.loss in METRICS:
-        metrics.check(evidence, evidence.reading.loss)
+        metrics.check(evidence, options)
 
 
 def draws_for(options: CommonOptions, alpha: float) -> int:
@@ -101,6 +102,29 @@ def _check_names(evidence: Evidence, options: Options) -> None:
             code="invalid_option",
             option="candidate",
             choices=[name for name in evidence.models[:100] if name != options.baseline],
+        )
+
+
+def _check_margin(evidence: Evidence, options: Options) -> None:
+    """A margin of 1 on an accuracy is meant as one point, and would pass any candidate."""
+    reading, margin = evidence.reading, options.margin
+    if not margin:
+        return
+    if reading.loss in MEASURES:
+        low, high = MEASURES[reading.loss].range
+    else:  # scores within 0 and 1 are fractions, as are errors of 0 or 1
+        is_fraction = evidence.values.min() >= 0 and evidence.values.max() <= 1
+        low, high = (0, 1) if is_fraction else (-math.inf, math.inf)
+    if isinstance(margin, str):
+        is_too_wide = reading.higher_is_better and low == 0 and float(margin.removesuffix("%")) >= 100
+    else:
+        is_too_wide = abs(margin) >= high - low and not options.scale_by
+    if is_too_wide:
+        raise InputError(
+            f"margin={margin} is as wide as the range of the {reading.measure}, {low:g} to {high:g}, so it would "
+            "decide the gate alone. Give it in those units, as 0.01 for a point, or as a percentage of the baseline.",
+            code="invalid_option",
+            option="margin",
         )
 
 

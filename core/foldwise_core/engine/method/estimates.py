@@ -52,6 +52,8 @@ class Rates:
     is_ranking: bool = False
     has_own_trials: bool = False
     """Each model chooses the rows that it is judged on, as for precision."""
+    span: float = 1.0
+    """The most that two of them can differ by: 2 for a correlation."""
 
 
 @dataclass(frozen=True)
@@ -99,7 +101,7 @@ def estimates_of(evidence: Evidence, options: Options, widening: Widening | None
     )
     counting = options.method == "calibrated" and shares is None
     if name in METRICS:
-        estimates = _of_metric(estimates, evidence, counting)
+        estimates = _of_metric(estimates, evidence, options, counting)
     # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
     elif losses.is_binary.all() or moments.errors[losses.is_binary].any():
         trials = np.where(losses.is_binary, rows if independent else design.dof + 1, np.inf)
@@ -123,7 +125,7 @@ def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: f
     if options.average == "segments" and evidence.segments is not None:
         strata, influence = evidence.segments, metrics.mean_influence
     if evidence.reading.loss in METRICS:
-        means, values = influence(evidence, evidence.reading.loss)
+        means, values = influence(evidence, options)
     losses = centred(values, strata, shares)
     return Centred(sign * (losses.means if means is None else means), losses.deviations.times(sign), losses.is_binary)
 
@@ -144,17 +146,21 @@ def _measured(design: Design) -> tuple[Moments, Gaussian]:
     return replace(moments, skews=third.skews, pair_skews=third.pair_skews), gaussian
 
 
-def _of_metric(estimates: Estimates, evidence: Evidence, counting: bool) -> Estimates:
-    name, fitting = evidence.reading.loss, estimates.fitting
-    metric, rare = METRICS[name], metrics.effective_rows(evidence, name)
-    shared = shared_ones(evidence.values[evidence.positives]) if counting and metric.of_positives_alone else None
+def _of_metric(estimates: Estimates, evidence: Evidence, options: Options, counting: bool) -> Estimates:
+    name, fitting, truth = evidence.reading.loss, estimates.fitting, metrics.truth_of(evidence, options)
+    metric, models = METRICS[name], len(estimates.risks)
+    if metric.trials is None:
+        return replace(estimates, magnitudes=np.maximum(estimates.magnitudes, np.abs(estimates.risks)))
+    rare, trials = metric.support(truth), np.full(models, metric.trials(truth, evidence.values))
+    shared = shared_ones(evidence.values[truth.values]) if counting and metric.of_positives_alone else None
+    span = estimates.range[1] - estimates.range[0]
     return replace(
         estimates,
-        magnitudes=np.ones(len(estimates.risks)),
+        magnitudes=np.ones(models),
         dof=min(estimates.dof, max(1, rare - 1)),
         # A difference between m rare rows and many others is as noisy as one between two halves of 4 m rows.
         fitting=replace(fitting, units=min(fitting.units or fitting.rows, 4 * rare)),
-        rates=Rates(metrics.trials(evidence, name), shared, MEASURES[name].takes == "scores", metric.has_own_trials),
+        rates=Rates(trials, shared, MEASURES[name].takes == "scores", metric.has_own_trials, span),
     )
 
 

@@ -4,43 +4,41 @@ To first order a metric's error is the weighted mean of each row's influence on 
 treat influence values as they treat centred losses.
 """
 
+from collections.abc import Iterable
+from dataclasses import replace
+
 import numpy as np
 
 from foldwise_core.engine.numerics.parallel import in_strips
 from foldwise_core.errors import InputError
-from foldwise_core.evidence import Codes, Evidence, Floats, Mask
+from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.measures import METRICS
 from foldwise_core.measures.metrics import Truth
-
-FEWEST_OF_A_CLASS = 5
-
-
-def check(evidence: Evidence, name: str) -> None:
-    """Refuse classes too small for the metric to have a standard error."""
-    unit = "rows" if evidence.groups is None else "groups"
-    for label, members in _classes(evidence, name).items():
-        if (count := _count(members, evidence.groups)) < FEWEST_OF_A_CLASS:
-            raise InputError(
-                f"{name} needs at least {FEWEST_OF_A_CLASS} {unit} with a {label} label, and there "
-                f"{'is' if count == 1 else 'are'} {count}. Send more rows, or check target_column and "
-                "positive_class.",
-                code="too_few_rows",
-            )
+from foldwise_core.options import Options
 
 
-def effective_rows(evidence: Evidence, name: str) -> int:
-    """The rows, or groups, of the rarest class that the metric needs: they carry its variance."""
-    return min(_count(rows, evidence.groups) for rows in _classes(evidence, name).values())
+def truth_of(evidence: Evidence, options: Options) -> Truth:
+    assert evidence.truth is not None
+    weights = np.ones(len(evidence.values)) if evidence.weights is None else evidence.weights / evidence.weights.mean()
+    return Truth(evidence.truth, weights, evidence.folds, evidence.groups, options)
 
 
-def trials(evidence: Evidence, name: str) -> Floats:
-    """For each model, how many independent trials would give a proportion about the same noise."""
-    return np.full(len(evidence.models), METRICS[name].trials(_truth(evidence), evidence.values))
+def check(evidence: Evidence, options: Options) -> None:
+    """Refuse true values on which the metric has no standard error."""
+    if need := METRICS[evidence.reading.loss].objection(truth_of(evidence, options)):
+        raise InputError(f"{evidence.reading.loss} needs {need}.", code="too_few_rows")
 
 
-def influence(evidence: Evidence, name: str) -> tuple[Floats, Floats]:
+def influence(evidence: Evidence, options: Options) -> tuple[Floats, Floats]:
     """Each model's metric, and rows x models influence values whose weighted mean is zero."""
-    of_models, (rows, models) = METRICS[name].influence(_truth(evidence)), evidence.values.shape
+    truth, (rows, models) = truth_of(evidence, options), evidence.values.shape
+    if scores := evidence.class_scores:  # each class against the rest
+        each = (
+            replace(evidence, values=scores[c], truth=truth.values == c, class_scores=())
+            for c in np.unique(truth.values)
+        )
+        return _mean(influence(one, options) for one in each)
+    of_models = METRICS[evidence.reading.loss].influence(truth)
     estimates, values = np.empty(models), np.empty((models, rows))
 
     def fill(some: slice) -> None:
@@ -52,30 +50,18 @@ def influence(evidence: Evidence, name: str) -> tuple[Floats, Floats]:
     return estimates, values.T
 
 
-def mean_influence(evidence: Evidence, name: str) -> tuple[Floats, Floats]:
+def _mean(parts: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """One at a time, so that many classes take no more memory than two."""
+    estimates, values, count = np.zeros(1), np.zeros(1), 0
+    for estimate, own in parts:
+        estimates, values, count = estimates + estimate, np.add(values, own, out=own), count + 1
+    return estimates / count, values / count
+
+
+def mean_influence(evidence: Evidence, options: Options) -> tuple[Floats, Floats]:
     """The same for the mean of the segments' metrics."""
     values, estimates = np.empty(evidence.values.shape), []
     for rows in evidence.segment_rows():
-        estimate, values[rows] = influence(evidence.take(rows), name)
+        estimate, values[rows] = influence(evidence.take(rows), options)
         estimates.append(estimate)
     return np.mean(estimates, axis=0), values
-
-
-def _truth(evidence: Evidence) -> Truth:
-    if evidence.positives is None:
-        raise InputError(
-            "This metric needs the true classes and each model's predictions, not losses.",
-            code="missing_option",
-            option="target_column",
-        )
-    weights = np.ones(len(evidence.values)) if evidence.weights is None else evidence.weights / evidence.weights.mean()
-    return Truth(evidence.positives, weights, evidence.folds, evidence.groups)
-
-
-def _classes(evidence: Evidence, name: str) -> dict[str, Mask]:
-    positives = _truth(evidence).positives
-    return {"positive": positives} | ({} if METRICS[name].of_positives_alone else {"negative": ~positives})
-
-
-def _count(rows: Mask, groups: Codes | None) -> int:
-    return int(np.count_nonzero(rows if groups is None else np.bincount(groups[rows])))

@@ -12,7 +12,7 @@ from foldwise_core.results import Reading
 from foldwise_core.tables import columns
 from foldwise_core.tables.apply.matrix import Matrix, matrix_of
 from foldwise_core.tables.apply.models import models_of
-from foldwise_core.tables.apply.scoring import scored
+from foldwise_core.tables.apply.scoring import class_scores, scored, truth_of
 from foldwise_core.tables.decode.dates import time_orders
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.table import FILE, POSITION, REPEAT, Role, Table, listed, quoted
@@ -21,7 +21,7 @@ from foldwise_core.tables.table import FILE, POSITION, REPEAT, Role, Table, list
 def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
     notes = [*table.notes, *plan.notes]
     models = models_of(table, plan, limits)
-    matrix = matrix_of(table, plan, models, scored(table, plan, notes), notes)
+    matrix = matrix_of(table, plan, models, own := scored(table, plan, notes), notes)
 
     def codes(role: Role) -> Codes | None:
         found = [columns.coded(matrix.per_row(role, name)) for name in plan[role]]
@@ -70,8 +70,16 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
         params=tuple(models.params[name] for name in matrix.models) if models.params else None,
         sources=dict(plan.sources),
     )
-    if plan.target and plan.positive_class and not MEASURES[plan.loss].is_mean:
-        evidence = replace(evidence, positives=(plan.target.places([plan.positive_class]) == 0)[matrix.lines])
+    if plan.form == "residuals":  # they were scored as predictions of zero
+        evidence = replace(evidence, truth=np.zeros(len(values)))
+    if plan.target and not MEASURES[plan.loss].is_mean:
+        evidence = replace(evidence, truth=truth_of(plan, plan.target)[matrix.lines])
+        if plan.form == "classes" and MEASURES[plan.loss].takes == "scores":
+            gaps = 0 * own  # so that every class loses the same lines
+            scores = (class_scores(table, plan, name) + gaps for name in plan.target.classes)
+            evidence = replace(
+                evidence, class_scores=tuple(matrix_of(table, plan, models, each, []).values for each in scores)
+            )
     return evidence, matrix
 
 
@@ -124,6 +132,7 @@ def _roles(table: Table, plan: Plan) -> dict[str, str]:
         roles |= dict.fromkeys(plan[role], role)
     roles |= dict.fromkeys(outputs.values, "model" if outputs.models else "value")
     roles |= {name: "probability" for group in outputs.classes for name in group.values()}
+    roles |= {name: "quantile" for group in outputs.quantiles for name in group.values()}
     roles |= {name: roles[shared] for name, shared in table.aliases.items()}
     for name in (FILE, POSITION, REPEAT):
         roles.pop(name, None)

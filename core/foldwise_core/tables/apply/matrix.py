@@ -56,10 +56,10 @@ def matrix_of(table: Table, plan: Plan, models: Models, values: Floats, notes: l
     rows = table.codes(*plan.key) if plan.scorers else Coded(np.arange(len(table)), len(table))
     row, owner = rows.codes, np.zeros(len(table), np.int32) if models.owners is None else models.owners
     width, first = values.shape[1], columns.first_rows(rows)
-    if plan["repeat"]:
-        row, owner, values = _averaged(rows, owner, values, notes)
+    if is_averaged := plan["repeat"] or plan["level"]:
+        row, owner, values = _averaged(rows, owner, values, notes, "repeats" if plan["repeat"] else "quantiles")
     kept_rows, kept_models = np.ones(rows.size, bool), np.ones(len(models.names), bool)
-    if plan["repeat"] or not is_finite or values.size < rows.size * len(models.names):
+    if is_averaged or not is_finite or values.size < rows.size * len(models.names):
         finite, place = np.isfinite(values), owner[:, None] * width + np.arange(width, dtype=np.int32)
         whole_rows = np.bincount(row, finite.sum(axis=1), rows.size) == len(models.names)
         whole_models = np.bincount(place[finite], minlength=len(models.names)) == rows.size
@@ -78,8 +78,10 @@ def matrix_of(table: Table, plan: Plan, models: Models, values: Floats, notes: l
     )
 
 
-def _averaged(rows: Coded, owner: Integers, values: Floats, notes: list[str]) -> tuple[Integers, Integers, Floats]:
-    """A line for each row and model, with the mean over its repeats."""
+def _averaged(
+    rows: Coded, owner: Integers, values: Floats, notes: list[str], over: str
+) -> tuple[Integers, Integers, Floats]:
+    """A line for each row and model, with the mean over its repeats or quantiles."""
     pairs = columns.combined([rows, Coded(owner, int(owner.max()) + 1)])
     first, counts = columns.first_rows(pairs), np.bincount(pairs.codes)
     means = np.stack([np.bincount(pairs.codes, each) / counts for each in values.T]).T
@@ -88,7 +90,7 @@ def _averaged(rows: Coded, owner: Integers, values: Floats, notes: list[str]) ->
     # A model may have fewer seeds than another throughout, but not for just some rows.
     if columns.combined([columns.coded(owner), columns.coded(counts)]).size > owner.max() + 1:
         means[counts < most[row]] = np.nan
-    notes.append(f"Averaged each row over its {most.min()}{f' to {most.max()}' if np.ptp(most) else ''} repeats.")
+    notes.append(f"Averaged each row over its {most.min()}{f' to {most.max()}' if np.ptp(most) else ''} {over}.")
     return row, owner, means
 
 
@@ -118,7 +120,7 @@ def _first_gap(table: Table, plan: Plan, models: Models, rows: Coded, model: int
     outputs = plan.outputs
     owner, at = divmod(model, max(len(outputs.models), 1))
     lines = np.arange(len(table)) if models.owners is None else np.flatnonzero(models.owners == owner)
-    for name in outputs.classes[at].values() if outputs.classes else [outputs.values[at]]:
+    for name in [outputs.values[at]] if outputs.values else (outputs.classes or outputs.quantiles)[at].values():
         own = table[name][lines]
         if (gaps := columns.gaps(own if plan.form == "labels" else columns.numbers(own))).any():
             text = columns.cell(own, line := int(gaps.argmax()))

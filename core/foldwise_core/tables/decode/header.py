@@ -1,7 +1,8 @@
 """Finding the header, or its absence, among the first rows of a text file or a sheet."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from foldwise_core.errors import InputError
@@ -58,7 +59,15 @@ def find_header(records: Sequence[Record]) -> Header:
     header = [*records[first], *[""] * (width - len(records[first]))]
     if len(records[first]) == width - 1 and _are_row_names(body):
         header = ["", *records[first]]  # R's write.table
-    return Header(column_names(header), start, records[:first], found=True)
+    return Header(column_names(_with_targets_apart(header)), start, records[:first], found=True)
+
+
+def _with_targets_apart(header: Sequence[str]) -> Iterator[str]:
+    """Tables that were laid side by side each bring the target. The plan checks that the copies agree."""
+    seen: Counter[str] = Counter()
+    for name in header:
+        yield f"{name}.{seen[name]}" if seen[name] and names.role_of(name) == "target" else name
+        seen[name] += 1
 
 
 def _filled(record: Record) -> int:

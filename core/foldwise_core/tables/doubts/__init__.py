@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from foldwise_core.tables.asking import Doubt
-from foldwise_core.tables.doubts import models, pairing, predictions, rows, strays, summaries, values
+from foldwise_core.tables.doubts import models, pairing, predictions, quantiles, rows, strays, summaries, values
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.table import Table
 
@@ -24,13 +24,14 @@ _OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
     strays.odd_columns,
     strays.models_left_out,
     strays.weight_among_features,
-    predictions.quantile_columns,
+    quantiles.one_level_a_row,
 ]
 """Arrays say what they hold, so these are not asked of them."""
 _OF_ALL: list[Callable[[Table, Plan], Doubt | None]] = [
     rows.incomplete,
     models.no_outputs,
     predictions.target_at_odds,
+    quantiles.unequal_levels,
     pairing.repeated_lines,
     pairing.unequal_lengths,
     pairing.unequal_orders,

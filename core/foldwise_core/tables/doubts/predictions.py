@@ -1,7 +1,5 @@
 """Doubts about predictions: whether they fit their target and the loss."""
 
-import re
-
 import numpy as np
 
 from foldwise_core.measures import MEASURES
@@ -13,8 +11,6 @@ from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.classes import add_up_to_one
 from foldwise_core.tables.plan.measure import class_spoken_of
 from foldwise_core.tables.table import Table, listed, quoted
-
-_QUANTILE = re.compile(r"(.*?)(?:\b|_)(?:q|p|quantile|pct|percentile)?[ _]?(0\.\d+|(?<=[a-z])\d\d)%?", re.I)
 
 
 def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
@@ -39,31 +35,13 @@ def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
     )
 
 
-def quantile_columns(table: Table, plan: Plan) -> Doubt | None:
-    """q10, q50 and q90 never cross, and are one model's."""
-    models = plan.outputs.models[:100] if plan.form == "numbers" and not plan.was_told("outputs") else ()
-    found = [match for name in models if (match := _QUANTILE.fullmatch(name))]
-    if (
-        len(found) < 2
-        or found[0][1] != found[1][1]
-        or np.mean(np.diff(table.sample([found[0][0], found[1][0]])) >= 0) < 0.98
-    ):
-        return None
-    levels: dict[float, list[str]] = {}
-    for match in found:
-        levels.setdefault(float(match[2]) / (1 if "." in match[2] else 100), []).append(match[0])
-    points = [name for name in models if not _QUANTILE.fullmatch(name)] + levels.get(0.5, [])
-    alone = [{"model_columns": each, "loss": "pinball", "quantile": level} for level, each in levels.items()]
-    cause = f"{listed(match[0] for match in found)} seem to be quantiles of a forecast."
-    return Doubt("ambiguous_models", cause, model_columns=filter(None, [points]), together=alone)
-
-
 def unlike_predictions(table: Table, plan: Plan) -> Doubt | None:
     """Columns that fit their target so badly that they may be losses, or on another scale."""
     target, found = plan.target, plan.outputs.values[:30]
     if (
         not target
         or not found
+        or plan.form == "quantiles"
         or target.numbers is None
         or table.outputs
         or (plan.was_told("loss") and plan.was_told("outputs"))
@@ -107,10 +85,11 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
     if texts and not any(target.holds(table[name]) for name in texts):
         cause = f"{quoted(texts[0])} has {listed(table.values(texts[0]), 2)}, unlike {quoted(target.name)}."
         return Doubt("unmatched_classes", cause, "Spell both alike.")
-    if (texts and plan.form != "labels") or (plan.form == "numbers" and (target.numbers is None or not found)):
-        cause = (
-            f"loss={plan.loss} needs {'numbers to predict' if plan.form == 'numbers' else 'probabilities or scores'}."
-        )
+    if (texts and plan.form != "labels") or (
+        measure.takes == "numbers" and (target.numbers is None or plan.outputs.classes)
+    ):
+        needs = "numbers to predict" if measure.takes == "numbers" else "probabilities or scores"
+        cause = f"loss={plan.loss} needs {needs}."
         return Doubt("ambiguous_loss", cause, loss=["log", "brier", "zero_one"])
     if not measure.is_mean and (plan["repeat"] or plan.options.scale_by):
         cause = f"loss={plan.loss} is no mean of rows, so a row cannot be scaled, or averaged over its repeats."
@@ -120,7 +99,7 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
     if target.numbers is None or plan.form != "numbers":
         return None
     if need := measure.objection(target.numbers[:, None], table.matrix(found)):
-        return Doubt("ambiguous_loss", f"loss={plan.loss} needs {need}.", loss=["squared", "absolute"])
+        return Doubt("ambiguous_loss", f"loss={plan.loss} needs {need}.", loss=measure.instead)
     is_open = (
         not plan.was_told("loss")
         and not plan["time"]
@@ -136,7 +115,7 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
 def unknown_class(table: Table, plan: Plan) -> Doubt | None:
     """A lone probability or a metric needs a positive class. The wrong one makes the best model the worst."""
     target, positive = plan.target, plan.positive_class
-    if not target or (plan.form != "one class" and MEASURES[plan.loss].is_mean):
+    if not target or (plan.form != "one class" and MEASURES[plan.loss].takes != "decisions"):
         return None
     name, classes = (
         quoted(target.name),
@@ -145,6 +124,10 @@ def unknown_class(table: Table, plan: Plan) -> Doubt | None:
     if not target.is_binary and (
         not plan.was_told("positive_class") or class_spoken_of(plan, target) not in (None, positive)
     ):
+        if plan.form == "labels" or plan.outputs.classes:
+            cause = f"loss={plan.loss} is of one class against the rest, and {name} has {len(target.classes):,}."
+            averages = [f"{plan.loss}_{each}" for each in ("macro", "weighted")]
+            return Doubt("not_two_classes", cause, positive_class=classes, loss=averages)
         cause = f"The target {name} has more than two values, so one number a row is not its probability."
         remedy = "Or send a column for each class, named after it."
         return Doubt("not_two_classes", cause, remedy, positive_class=classes, loss=["squared", "given"])
@@ -165,7 +148,7 @@ def not_probabilities(table: Table, plan: Plan) -> Doubt | None:
     options, found = plan.options, plan.outputs.columns
     if plan.form not in ("classes", "one class") or options.logits or MEASURES[plan.loss].takes == "scores":
         return None
-    if MEASURES[plan.loss].takes == "decisions" and (options.threshold is not None or plan.form == "classes"):
+    if MEASURES[plan.loss].takes_labels and (options.threshold is not None or plan.form == "classes"):
         return None
     values = table.matrix(found)
     if (

@@ -36,8 +36,11 @@ def odd_columns(table: Table, plan: Plan) -> Doubt | None:
         for name in () if flags.all() else (found[at] for at in flags.nonzero()[0]):
             if names.is_aside(name) or not names.mentions(name, vocabulary.FAMILIES):
                 causes.setdefault(name, cause)
-    if not (odd := [name for name in found if name in causes]):
+    if not (places := [at for at, name in enumerate(found) if name in causes]):
         return None
+    if 2 * len(places) > places[-1] - places[0] + 2:  # features stand together
+        causes = dict.fromkeys(found[places[0] : places[-1]], "stands among such columns") | causes
+    odd = [name for name in found if name in causes]
     may_be_fold = len(odd) == 1 and not plan["fold"] and table.count(odd[0]) > 2 and is_balanced(table, odd[0])
     return Doubt(
         "odd_column",
@@ -73,11 +76,12 @@ def _odd_values(some: Floats, plan: Plan) -> Oddities:
     """Of losses, scores or probabilities."""
     low, high, is_whole = np.fmin.reduce(some), np.fmax.reduce(some), ~columns.has_fractions(some)
     varies, is_inside = low < high, (low > -0.001) & (high < 1.001)
-    yield "holds whole numbers that the others don't", is_whole & (~is_inside | (varies & (not _most(is_whole))))
+    yield "holds whole numbers that the others don't", is_whole & (~is_inside | ((high > 0) & (not _most(is_whole))))
     if plan.target and _most(is_inside):
         yield "is no probability, as the others are", ~is_inside
     if len(some) > 4:
-        yield "rises in even steps", varies & (np.ptp(np.diff(some[:20], axis=0), axis=0) < 1e-9 * high)
+        steps = np.diff(some[:20], axis=0)
+        yield "rises in even steps", np.ptp(steps, axis=0) < 1e-6 * abs(steps[0])
     means = np.abs(some).mean(axis=0)
     sizes = np.abs(np.log(means / np.sort(means)[(len(means) - 1) // 2]))
     if sizes.max() > np.log(FAR_LOSS) and _most(sizes < np.log(FAR_LOSS) / 2):
@@ -95,7 +99,7 @@ def _most(flags: Mask) -> bool:
 def models_left_out(table: Table, plan: Plan) -> Doubt | None:
     """A column beside the named ones, or with a role's name such as `W` or `time`, that could be a model too."""
     found, is_wide, options = plan.outputs.columns, bool(plan.outputs.models), plan.options
-    if plan.was_told("outputs") or not found or not (is_wide or plan["model"] == [FILE]):
+    if plan.was_told("outputs") or plan.outputs.quantiles or not found or not (is_wide or plan["model"] == [FILE]):
         return None
     named = [name for role in ("weight", "time") if not plan.was_told(role) for name in plan[role]] + plan["ignored"]
     unsure = [name for name in named if names.key(name) in vocabulary.UNSURE and name not in options.ignore_columns]

@@ -3,9 +3,9 @@
 import numpy as np
 
 from foldwise_core.measures import MEASURES
-from foldwise_core.tables import cells, columns, names, vocabulary
+from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
-from foldwise_core.tables.doubts.resemblance import SOME, is_balanced, likely_targets
+from foldwise_core.tables.doubts.resemblance import SOME, likely_targets
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.measure import value_names
 from foldwise_core.tables.table import FILE, Table, listed, quoted
@@ -22,24 +22,11 @@ def unclear_numbers(table: Table, plan: Plan) -> Doubt | None:
 
 
 def several_measures(table: Table, plan: Plan) -> Doubt | None:
-    """A line for each metric, or for each quantile of a forecast. Their values must not be pooled."""
-    for name in plan["measure"] + [name for name in table.columns if names.key(name) in vocabulary.LEVELS]:
-        if name in plan["ignored"] + plan["segment"] + plan.naming or not 1 < table.count(name) <= len(table) / 2:
-            continue
-        found = table.values(name)
-        if name in plan["measure"]:
-            return Doubt(
-                "repeated_id", f"{quoted(name)} names several measures.", where=[{name: each} for each in found]
-            )
-        levels = [each for each in found if 0 < (cells.number(each) or 0) < 1]
-        if levels and is_balanced(table, name):
-            alone = [{"where": {name: each}, "loss": "pinball", "quantile": cells.number(each)} for each in levels]
-            return Doubt(
-                "ambiguous_value",
-                f"{quoted(name)} gives a line for each quantile.",
-                where=[{name: "0.5"}],
-                together=alone,
-            )
+    """A line for each metric. Their values must not be pooled."""
+    for name in (name for name in plan["measure"] if name not in plan["segment"] + plan.naming):
+        if 1 < table.count(name) <= len(table) / 2:
+            each = [{name: value} for value in table.values(name)]
+            return Doubt("repeated_id", f"{quoted(name)} names several measures.", where=each)
     return None
 
 
@@ -106,6 +93,8 @@ def unknown_direction(table: Table, plan: Plan) -> Doubt | None:
     cause = f"Nothing says whether higher or lower is better in {listed(said, 3)}."
     if any(each.is_measure for each in names.meanings(said)):
         return Doubt("ambiguous_direction", cause, higher_is_better=[True, False])
+    if names.mentions(table.name.rpartition("/")[2], vocabulary.PREDICTIONS | {"submission"}):
+        cause = f"By its name, {table.name} holds predictions, but it has no target to score them against. {cause}"
     remedy = "If they are predictions, they need their target: name it with target_column, or send it as labels."
     widest = _widest(table, plan) if (np.abs(table.sample(plan.outputs.values[:100])) > 1).any() else []
     targets = likely_targets(table, plan, plan.spare(table) + widest)

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from foldwise_core.options import Loss, Options
+from foldwise_core.loss_names import Loss
+from foldwise_core.options import Options
 from foldwise_core.tables.plan.tools import Tool
 from foldwise_core.tables.table import Outputs, Role, Table
 from foldwise_core.tables.target import Target
@@ -28,7 +29,7 @@ class Plan:
     key: Sequence[str] = ()
     """The columns that say which lines are the same row."""
     loss: Loss = "given"
-    form: Literal["given", "residuals", "numbers", "labels", "classes", "one class"] = "given"
+    form: Literal["given", "residuals", "numbers", "quantiles", "labels", "classes", "one class"] = "given"
     """What the loss is taken of. `classes` is a value for each class, and `one class` the positive one's alone."""
     higher_is_better: bool | None = None
     measure: str = "loss"
@@ -68,4 +69,4 @@ class Plan:
     @property
     def scorers(self) -> list[str]:
         """The columns that tell a row's lines apart."""
-        return self.naming + self["repeat"]
+        return self.naming + self["repeat"] + self["level"]

@@ -105,6 +105,7 @@ def _stacked(tables: Sequence[Table], models: Sequence[str], options: Options) -
         fixed={renames[name]: role for table, _, renames in parts for name, role in table.fixed.items()},
         model=tables[0].model,
         aliases={old: new for _, _, renames in parts for old, new in renames.items() if old != new},
+        partial=frozenset(name for name in stacked if not all(name in each for each in pieces)),
         unclear_number=max(table.unclear_number for table in tables),
     )
 

@@ -20,7 +20,9 @@ def with_key(table: Table, plan: Plan) -> tuple[Table, Plan]:
         if isinstance(folds := table[name], columns.Labels) and all(map(_REPEAT.search, table.values(name))):
             table = table.with_column(REPEAT, columns.renamed(folds, lambda each: _REPEAT.findall(each)[0]))
             plan = plan.casting("repeat", [REPEAT], "tool")
-    if plan["repeat"] and table.count(*plan.scorers) == table.count(*plan.naming):  # a seed for each model
+    if plan["repeat"] and table.count(*plan.naming, *plan["repeat"]) == table.count(
+        *plan.naming
+    ):  # a seed for each model
         plan = plan.ignoring("repeat")
     if plan["group"] and not plan.was_told("group") and (count := table.count(*plan["group"])) < FEWEST_GROUPS:
         note = f"{quoted(plan['group'][0])} has only {counted(count, 'value')}, too few to be groups."

@@ -27,7 +27,7 @@ def holding(table: Table, plan: Plan, found: Sequence[str]) -> Outputs:
     if options.loss == "given" or options.residuals:
         are_predictions = False
     elif target is None:
-        are_predictions = senses == {"prediction"}
+        are_predictions = senses <= ({"prediction", None} if plan["level"] else {"prediction"})
     elif senses == {"undirected"}:  # a `score` predicts numbers or two classes, and grades any other answer
         are_predictions = target.numbers is not None or target.is_binary or not columns.is_numeric(table[found[0]])
     else:
@@ -120,7 +120,7 @@ def _labels_or_scores(table: Table, plan: Plan, target: Target, predicted: list[
     if len(labels) != 1 or [len(each.models) for each in scores] != [len(labels[0].models)]:
         return labels + scores
     measure = MEASURES.get(plan.options.loss or "log")
-    takes_labels = measure and measure.takes == "decisions" and plan.options.threshold is None
+    takes_labels = measure and measure.takes_labels and plan.options.threshold is None
     # PyCaret's and Transformers' score is the probability of whichever label was predicted, so never below half.
     is_confidence = scores[0].values and not (target.is_binary and (table.matrix(scores[0].values) < 0.5).any())
     return labels if takes_labels or is_confidence else scores

@@ -1,6 +1,5 @@
 """Joining the true values, where they come in a file of their own."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +9,10 @@ from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.columns import Column, coded, combined, stacked
 from foldwise_core.tables.plan.files import split_path
+from foldwise_core.tables.plan.tools import tool_of
 from foldwise_core.tables.table import Role, Table, listed
+
+Roles = dict[str, Role | None]
 
 
 def is_labels(table: Table) -> bool:
@@ -25,21 +27,21 @@ def is_labels(table: Table) -> bool:
 
 def with_labels(table: Table, labels: Table, options: Options) -> Table:
     """The table with the labels' columns. Several files of labels may each have some rows, but must agree."""
-    pairs = _join_columns(table, labels, options)
-    spare = [name for name in labels.columns if name not in pairs and not names.role_of(name)]
-    targets = [
-        name
-        for name in labels.columns
-        if names.key(name) == names.key(options.target_column or options.value_column or "")
-    ]
-    targets = targets or [name for name in labels.columns if names.role_of(name) == "target" or names.is_truth(name)]
+    of_tool = tool_of(table.columns).roles
+    roles = {name: of_tool.get(names.key(name)) or names.role_of(name) for name in (*table.columns, *labels.columns)}
+    pairs = _join_columns(table, labels, options, roles)
+    others = [name for name in labels.columns if name not in pairs]
+    spare = [name for name in others if roles[name] in (None, "value")]
+    told = names.key(options.target_column or options.value_column or "")
+    targets = [name for name in labels.columns if names.key(name) == told]
+    targets = targets or [name for name in others if roles[name] == "target" or names.is_truth(name)]
     if len(targets := targets or [name for name in spare if name in table.columns] or spare) != 1:
         cause = f"No one column of the labels ({labels.name}) is named as the target."
         option = "value_column" if set(targets) <= table.columns.keys() else "target_column"
         raise Doubt("ambiguous_target", cause, **{option: targets})
     if pairs:
         lines = _matches(table, labels, pairs, targets[0])
-    elif len(labels) != len(table) or (_ids(table) and _ids(labels)):
+    elif len(labels) != len(table) or (_ids(table, roles) and _ids(labels, roles)):
         code = "unequal_lengths" if len(labels) != len(table) else "no_common_id"
         cause = f"The {len(labels):,} labels in {labels.name} share no id with the {len(table):,} rows of {table.name}."
         raise Doubt(code, cause, "Give both an id column of the same name.")
@@ -50,42 +52,36 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
         return replace(
             table, columns=table.columns | {earlier: _merged(table[earlier], joined[targets[0]], labels.name)}
         )
-    if targets[0] == options.value_column:
+    if targets[0] == options.value_column or roles[targets[0]] == "value":
         return table.with_column(f"true {targets[0]}", joined[targets[0]], "target")
-    table = _without_own_target(table, targets[0]).with_column(targets[0], joined[targets[0]], "target")
-    for name in (name for name in joined if not names.matching(table.columns, name) and names.role_of(name) != "index"):
-        table = table.with_column(
-            name, joined[name], "ignored" if name in spare else None
-        )  # folds and groups come along
+    table = _without_own_target(table, targets[0], roles).with_column(targets[0], joined[targets[0]], "target")
+    for name in (name for name in joined if not names.matching(table.columns, name) and roles[name] != "index"):
+        table = table.with_column(name, joined[name], "ignored" if name in spare else None)  # folds and groups too
     return table
 
 
-def _ids(table: Table) -> list[str]:
-    indexes = [name for name in _of_roles(table, ["index"]) if columns.is_shuffled(table[name])]
-    return _of_roles(table, ["id"]) + indexes
+def _ids(table: Table, roles: Roles) -> list[str]:
+    indexes = [name for name in _having(table, roles, "index") if columns.is_shuffled(table[name])]
+    return _having(table, roles, "id") + indexes
 
 
-def _of_roles(table: Table, roles: Sequence[Role | None]) -> list[str]:
-    return [name for name in table.columns if names.role_of(name) in roles and not columns.is_fractional(table[name])]
+def _having(table: Table, roles: Roles, *wanted: Role | None) -> list[str]:
+    return [name for name in table.columns if roles[name] in wanted and not columns.is_fractional(table[name])]
 
 
-def _join_columns(table: Table, labels: Table, options: Options) -> dict[str, str]:
+def _join_columns(table: Table, labels: Table, options: Options, roles: Roles) -> dict[str, str]:
     """The table's column for each of the labels' that they are joined on: ids and times, or an unfamiliar id."""
     told = [options.id_column] if isinstance(options.id_column, str) else options.id_column or []
-    wanted = [
-        *filter(None, (names.matching(labels.columns, name) for name in told)),
-        *_of_roles(labels, ["id", "task", "time"]),
-    ]
+    wanted = [*filter(None, (names.matching(labels.columns, name) for name in told))]
+    wanted += _having(labels, roles, "id", "task", "time")
     pairs = {name: own for name in wanted if (own := names.matching(table.columns, name))}
-    for role in ("id", "index"):
-        if not pairs and len(mine := _of_roles(table, [role])) == len(theirs := _of_roles(labels, [role])) == 1:
-            pairs = {theirs[0]: mine[0]}
-    for name in _of_roles(labels, [None, "group", "horizon"])[:20] if len(labels.columns) > len(pairs) + 1 else ():
-        if (
-            name in table.columns
-            and labels.count(*pairs) < len(labels)
-            and (pairs or labels.count(name) == len(labels))
-        ):
+    for role in ("id", "index", "time"):  # the only one in each file may have two names
+        mine, theirs = _having(table, roles, role), _having(labels, roles, role)
+        if len(mine) == len(theirs) == 1 and (not pairs or (role == "time" and labels.count(*pairs) < len(labels))):
+            pairs[theirs[0]] = mine[0]
+    for name in _having(labels, roles, None, "group", "horizon")[:20] if len(labels.columns) > len(pairs) + 1 else ():
+        is_needed = labels.count(*pairs) < len(labels) and (pairs or labels.count(name) == len(labels))
+        if name in table.columns and is_needed:
             pairs[name] = name
     return pairs
 
@@ -111,9 +107,9 @@ def _merged(earlier: Column, later: Column, name: str) -> Column:
     return both[np.where(gaps[0], lines + len(later), lines)]
 
 
-def _without_own_target(table: Table, target: str) -> Table:
+def _without_own_target(table: Table, target: str, roles: Roles) -> Table:
     """A submission calls its predictions by the target's name. Beside other values, such a column is a spare target."""
-    old = [name for name in table.columns if names.role_of(name) == "target" or name == target]
+    old = [name for name in table.columns if roles[name] == "target" or name == target]
     others = [name for name in table.columns if name not in old and not names.role_of(name)]
     is_spare = any(columns.is_numeric(table[name]) or names.meaning(name).sense for name in others)
     renames = {name: f"{name} ({'replaced' if is_spare else 'predicted'})" for name in old}

@@ -3,8 +3,8 @@
 import numpy as np
 
 from foldwise_core.evidence import Floats
+from foldwise_core.loss_names import Loss
 from foldwise_core.measures import MEASURES
-from foldwise_core.options import Loss
 from foldwise_core.tables import cells, columns, names, vocabulary
 from foldwise_core.tables.plan.choices import Plan
 from foldwise_core.tables.plan.classes import speaks_of_class
@@ -83,6 +83,8 @@ def _look_like_losses(some: Floats) -> bool:
 
 def _usual_loss(table: Table, plan: Plan, target: Target) -> Loss:
     found = plan.outputs.values
+    if plan.outputs.quantiles or plan["level"]:
+        return "pinball"
     if plan.outputs.classes or plan.options.logits:
         return "log"
     if target.numbers is None or target.is_binary or (target.classes and plan.options.positive_class is not None):
@@ -112,20 +114,23 @@ def _with_form(table: Table, plan: Plan, target: Target) -> Plan:
     """The positive class goes without saying only for 0/1, -1/1 and false/true, or in the columns' names."""
     options, measure, has_classes = plan.options, MEASURES[plan.loss], bool(plan.outputs.classes)
     if measure.takes == "numbers":
-        return plan.choosing("default", form="numbers")
-    if measure.takes == "decisions" and options.threshold is None and _are_labels(table, plan, target):
+        return plan.choosing("default", form="quantiles" if plan.outputs.quantiles or plan["level"] else "numbers")
+    if measure.takes_labels and options.threshold is None and _are_labels(table, plan, target):
         plan = plan.choosing("values", form="labels")
     else:
-        plan = plan.choosing(
-            "name", form="classes" if has_classes and measure.is_mean and options.threshold is None else "one class"
-        )
+        has_many = len(target.classes) > 2 and options.positive_class is None
+        takes_all = measure.takes == "classes" or (measure.score_classes and (measure.is_mean or has_many))
+        is_whole = has_classes and takes_all and options.threshold is None
+        plan = plan.choosing("name", form="classes" if is_whole else "one class")
     if options.positive_class is not None:
         return plan.choosing("option", positive_class=cells.class_key(cells.tidy(options.positive_class)))
     if spoken_of := class_spoken_of(plan, target):
         return plan.choosing("name", positive_class=spoken_of)
     if any(set(target.classes) <= {other, "1"} for other in ("0", "-1")):
         return plan.choosing("default", positive_class="1")
-    return plan.choosing("default", positive_class=target.classes[-1]) if has_classes and measure.is_symmetric else plan
+    return (
+        plan.choosing("default", positive_class=target.classes[-1]) if has_classes and measure.score_classes else plan
+    )
 
 
 def class_spoken_of(plan: Plan, target: Target) -> str | None:

@@ -7,6 +7,7 @@ from foldwise_core.tables import columns, names
 from foldwise_core.tables.plan.choices import Plan
 from foldwise_core.tables.plan.derived import derived_columns
 from foldwise_core.tables.plan.kinds import holding, kinds_of, likeliest, meaning_in
+from foldwise_core.tables.plan.quantiles import Quantiles, chosen_quantiles, medians, quantile_columns
 from foldwise_core.tables.table import FILE, Outputs, Table
 
 
@@ -15,7 +16,8 @@ def with_outputs(table: Table, plan: Plan) -> Plan:
     if table.outputs:
         return plan.choosing("option", outputs=_of_arrays(table.outputs, plan, chosen))
     if chosen:
-        plan = plan.choosing("option", outputs=holding(table, plan, chosen))
+        named = chosen_quantiles(_quantiles(table, plan, chosen), chosen, plan.options)
+        plan = plan.choosing("option", outputs=named or holding(table, plan, chosen))
     elif plan.was_told("value"):
         plan = plan.choosing("option", outputs=replace(holding(table, plan, plan["value"]), models=()))
     else:
@@ -38,13 +40,28 @@ def _by_name(table: Table, plan: Plan) -> Plan:
     spare = [name for name in plan["value"] + plan.spare(table) if name != FILE and name not in plan.options.where]
     counters = [name for name in spare if columns.is_counter(table[name])]
     found = [name for name in spare if name not in counters and _may_be_output(table, plan, name)]
-    derived = derived_columns(table, plan.target, found)
+    if table.partial and any(meaning_in(plan, name).sense for name in found if name not in table.partial):
+        found = [name for name in found if name not in table.partial]
+    quantiles = _quantiles(table, plan, found)
+    of_quantiles = {name for each in quantiles.values() for name in each.values()}
+    points = [name for name in found if name not in of_quantiles]
+    if derived := derived_columns(table, plan.target, points):
+        points = [name for name in points if name not in derived]
+    if scored := chosen_quantiles(quantiles, points, plan.options):
+        kinds = [scored]
+    else:
+        kept = {*points, *medians(quantiles, points)}
+        kinds = likeliest(table, plan, kinds_of(table, plan, [name for name in found if name in kept]))
+        derived += [name for name in found if name in of_quantiles - kept] if quantiles else []
     if counters or derived:
         plan = plan.casting("index", plan["index"] + counters).casting("ignored", plan["ignored"] + derived)
-        found = [name for name in found if name not in plan["ignored"]]
-    kinds = likeliest(table, plan, kinds_of(table, plan, found))
     outputs, *rivals = [each for kind in kinds for each in _laid_out(table, plan, kind)] or [Outputs()]
     return replace(plan, rivals=rivals).choosing("name", outputs=outputs)
+
+
+def _quantiles(table: Table, plan: Plan, found: Sequence[str]) -> Quantiles:
+    target = plan.target
+    return quantile_columns(table, found) if target and target.numbers is not None and not target.is_binary else {}
 
 
 def _may_be_output(table: Table, plan: Plan, name: str) -> bool:
@@ -60,13 +77,14 @@ def _laid_out(table: Table, plan: Plan, outputs: Outputs) -> list[Outputs]:
     """Columns are models only where no column or file names the model. Otherwise each is a rival of the others."""
     is_long = bool(plan["model"]) or plan.tool.is_tuned
     if len(outputs.models) == 1:
-        is_long |= bool(FILE in table.columns or table.model or outputs.classes)
+        is_long |= bool(FILE in table.columns or table.model or not outputs.values)
     elif FILE in table.columns and outputs.values:
         is_long |= all(meaning_in(plan, name).is_bare for name in outputs.values)
     if not is_long:
         return [outputs]
     ones = [slice(at, at + 1) for at in range(len(outputs.models))]
-    return [Outputs((), outputs.values[one], outputs.classes[one], outputs.are_predictions) for one in ones]
+    parts = ({part: getattr(outputs, part)[one] for part in ("values", "classes", "quantiles")} for one in ones)
+    return [replace(outputs, models=(), **each) for each in parts]
 
 
 def _with_naming(table: Table, plan: Plan) -> Plan:

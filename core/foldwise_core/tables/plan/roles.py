@@ -10,6 +10,7 @@ from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.columns import Labels, is_fractional, is_numeric
 from foldwise_core.tables.decode.dates import are_dates
 from foldwise_core.tables.plan.choices import OPTION_OF, Plan
+from foldwise_core.tables.plan.quantiles import are_levels
 from foldwise_core.tables.plan.tools import tool_of
 from foldwise_core.tables.table import FILE, Role, Table, listed
 from foldwise_core.tables.target import Target
@@ -78,6 +79,8 @@ def _role_by_name(table: Table, name: str) -> Role | None:
             return "task"
         if role == "model" and all(each.is_bare and each.measure for each in map(names.meaning, column.names)):
             return "measure"
+    if role == "level":
+        return role if are_levels(column) else None
     if role == "target":
         return "index" if key == "obs" and columns.is_counter(column) else role
     if role in (None, "ignored", "weight", "model") or key.startswith("unnamed") or key.endswith("id"):

@@ -21,6 +21,8 @@ class Tool(NamedTuple):
 _TIDYMODELS: dict[str, Role] = {"row": "id", "config": "model", "wflowid": "model", "model": "model"}
 _TIDYMODELS |= {"iter": "ignored", "preproc": "ignored", "caseweights": "weight"}
 _CARET: dict[str, Role] = {"obs": "target", "rowindex": "id", "resample": "fold", "weights": "weight", "model": "model"}
+_HUBS: dict[str, Role] = {"target": "task", "location": "id", "forecastdate": "fold", "value": "value"}
+_HUBS |= {"observation": "target", "oraclevalue": "target"}
 
 TOOLS = {
     "tidymodels, repeated": Tool((r"\.row", "id2"), _TIDYMODELS | {"id": "repeat", "id2": "fold"}, is_tuned=True),
@@ -32,6 +34,7 @@ TOOLS = {
         ("doc.?id", "doc.?hash|filter|metrics|filtered.?resps"),
         {"target": "ignored", "doc": "ignored", "metrics": "ignored"},
     ),
+    "forecast hubs": Tool(("target", "output_type_id|quantile", "value"), _HUBS),
     "scikit-learn's cv_results_": Tool((r"(split\d+|mean)_test_\w+",), summary="means over folds"),
     "scikit-learn's cross_validate": Tool(("fit_time", "score_time", r"test_\w+"), summary="means over folds"),
     "tidymodels' collect_metrics": Tool((r"\.estimate|\.estimator",), summary="means over folds"),
