@@ -2,6 +2,7 @@
 
 import json
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -11,6 +12,8 @@ from hypothesis import strategies as st
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import foldwise
+from foldwise_core import engine, tables
+from foldwise_core.options import Options
 from tests.core.engine.support import column, correlated_losses
 
 
@@ -169,3 +172,12 @@ def test_a_skewed_difference_has_the_same_bound_however_small_it_is(design):
         return foldwise.compare(losses, baseline="old", candidate="new", test_set=True, **design).gate.bound / size
 
     np.testing.assert_allclose([bound(1e-3), bound(1e-6), bound(1e-9)], bound(1), rtol=1e-4)
+
+
+def test_a_metric_that_is_not_in_the_table_is_never_computed_as_another():
+    arrays = {"y_true": np.arange(40) % 2, "predictions": 1.0 * (np.arange(80).reshape(40, 2) % 3 > 0)}
+    evidence = tables.read_data(None, arrays, Options(loss="f1"))
+    assert engine.compare(evidence, Options()).reading.loss == "f1"
+    unknown = replace(evidence, reading=evidence.reading.model_copy(update={"loss": "jaccard"}))
+    with pytest.raises(KeyError, match="jaccard"):
+        engine.compare(unknown, Options())
