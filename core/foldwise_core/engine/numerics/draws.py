@@ -18,7 +18,7 @@ from foldwise_core.indexing import spans
 
 Value = TypeVar("Value")
 
-KEPT_CELLS = 2**25
+KEPT_CELLS = 2**23
 """So many numbers of the first draws may be kept, to be looked at again."""
 
 
