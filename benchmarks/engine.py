@@ -10,9 +10,9 @@ from statistics import geometric_mean
 import numpy as np
 
 import foldwise
-from benchmarks.inputs import KINDS, LARGE, LOPSIDED, WITH_PEERS, Case, name_of
+from benchmarks.inputs import KINDS, LARGE, WITH_PEERS, Case, matching, name_of, tied
 from benchmarks.peers import DRAWS, PEERS
-from benchmarks.timing import best_time, peak_memory, print_table
+from benchmarks.timing import mean_times, peak_memory, print_table
 from foldwise_core import engine, tables
 from foldwise_core.evidence import Floats
 from foldwise_core.options import Options
@@ -44,16 +44,16 @@ class Timing:
 
 def timed(name: str, losses: Floats, *, with_peers: bool) -> Timing:
     folds, seeds = np.arange(len(losses)) % 10, count()
-    ours = best_time(lambda: foldwise.compare(losses, folds=folds, seed=next(seeds)), budget=4)
+    works = {"ours": lambda: foldwise.compare(losses, folds=folds, seed=next(seeds)), "floor": floor(losses)}
     # arch holds draws x models x models numbers, and raises an error on identical columns.
     suits_arch = with_peers and losses.shape[1] <= 50 and np.unique(losses, axis=1).shape == losses.shape
     peers = [peer for peer in PEERS if with_peers and (peer != "arch" or suits_arch)]
-    times = {peer: best_time(partial(PEERS[peer], losses)) for peer in peers}
-    return Timing(name, losses.size, ours, best_time(floor(losses), budget=2), times)
+    times = mean_times(works | {peer: partial(PEERS[peer], losses) for peer in peers})
+    return Timing(name, losses.size, times.pop("ours"), times.pop("floor"), times)
 
 
 def timings() -> Iterator[Timing]:
-    for case in WITH_PEERS + LARGE + LOPSIDED:
+    for case in matching():
         yield timed(name_of(case), KINDS[case[2]](*case[:2]), with_peers=case in WITH_PEERS)
     for file, options in REAL.items() if DATA.exists() else ():
         losses = np.ascontiguousarray(tables.read_data(DATA / file, {}, Options(**options)).values)
@@ -95,6 +95,8 @@ def plot(found: list[Timing]) -> None:
 
 def main() -> None:
     engine.warm_up()
+    for first in (foldwise.compare, *PEERS.values()):  # so that no time below holds an import
+        first(tied(100, 3))
     found: list[Timing] = []
     header = ["Input", "foldwise, ms", *PEERS, "x fastest peer", "/ floor"]
     print_table(header, (found.append(t) or time_row(t) for t in timings()))

@@ -1,5 +1,7 @@
 """Loss matrices to time."""
 
+import re
+
 import numpy as np
 
 from foldwise_core.evidence import Floats
@@ -44,3 +46,7 @@ LOPSIDED = cases((10_000_000, 10), (100, 3000))
 
 def name_of(case: Case) -> str:
     return "{:,} x {:,} {}".format(*case)
+
+
+def matching(pattern: str = "") -> list[Case]:
+    return [case for case in WITH_PEERS + LARGE + LOPSIDED if re.search(pattern, name_of(case))]

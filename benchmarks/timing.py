@@ -20,6 +20,23 @@ def best_time(work: Callable[[], object], *, budget: float = 1.0, most: int = 50
     return min(times)
 
 
+def mean_times(works: dict[str, Callable[[], object]], *, turn: float = 0.3, budget: float = 4.0) -> dict[str, float]:
+    """The mean seconds of each. They take turns of at least `turn` seconds, until `budget` is spent.
+
+    The shortest time would flatter the quickest work, which can slip between a busy machine's other jobs, and any
+    work whose cost depends on its seed.
+    """
+    spent, calls = dict.fromkeys(works, 0.0), dict.fromkeys(works, 0)
+    while sum(spent.values()) < budget:
+        for name, work in works.items():
+            start = time.perf_counter()
+            while time.perf_counter() - start < turn:
+                work()
+                calls[name] += 1
+            spent[name] += time.perf_counter() - start
+    return {name: spent[name] / calls[name] for name in works}
+
+
 def peak_memory(work: Callable[..., object], *args: Any) -> int:
     """The peak resident bytes of a new process that runs `work(*args)`, its imports included."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:

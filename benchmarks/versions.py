@@ -1,4 +1,7 @@
-"""This checkout beside another: `python -m benchmarks.versions FOLDER`. They take turns, with a new seed each time."""
+"""This checkout beside another: `python -m benchmarks.versions FOLDER [PATTERN]`, for the inputs whose names match.
+
+They take turns, with a new seed each time. On a busy machine, trust the processor's time over the clock's.
+"""
 
 import os
 import subprocess
@@ -9,8 +12,9 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.inputs import KINDS, LARGE, LOPSIDED, WITH_PEERS, Case, name_of
+from benchmarks.inputs import KINDS, Case, matching, name_of
 from benchmarks.timing import print_table
+from foldwise_core.evidence import Floats
 
 # It runs on either checkout, so it takes nothing from these benchmarks. Linux's VmHWM is the peak memory in KiB.
 CALLER = """
@@ -20,9 +24,10 @@ engine.warm_up()
 losses = np.load(sys.argv[1])
 folds = np.arange(len(losses)) % 10
 for seed in sys.stdin:
-    start = time.perf_counter()
+    start, used = time.perf_counter(), time.process_time()
     foldwise.compare(losses, folds=folds, seed=int(seed))
-    print(time.perf_counter() - start, open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)
+    times = time.perf_counter() - start, time.process_time() - used
+    print(*times, open("/proc/self/status").read().split("VmHWM:")[1].split()[0], flush=True)
 """
 
 
@@ -43,13 +48,17 @@ def row(case: Case, other: Path) -> list[str]:
         np.save(file := Path(folder) / "losses.npy", KINDS[case[2]](*case[:2]))
         callers = [running.enter_context(caller(checkout, file)) for checkout in (other, Path(__file__).parents[1])]
         turns: list[list[list[float]]] = []
-        while len(turns) < 2 or sum(turn[0][0] for turn in turns) < 2:
+        while len(turns) < 2 or sum(turn[0][1] for turn in turns[1:]) < 1:
             turns.append([call(process, len(turns)) for process in callers])
-    seconds, peaks = np.median(turns, axis=0)[:, 0], np.max(turns, axis=0)[:, 1]
-    times = [*(f"{1000 * each:,.1f}" for each in seconds), f"{seconds[1] / seconds[0]:.2f}"]
-    return [name_of(case), *times, *(f"{each / 1024:,.0f}" for each in peaks), f"{peaks[1] / peaks[0]:.2f}"]
+    peaks = np.max(turns, axis=0)[:, 2] / 1024
+    seconds, used, _ = np.mean(turns[1:], axis=0).T  # The first call also loads what the process has put off.
+    return [name_of(case), *compared(1000 * seconds, ",.1f"), f"{used[1] / used[0]:.2f}", *compared(peaks, ",.0f")]
+
+
+def compared(both: Floats, form: str) -> list[str]:
+    return [*(format(each, form) for each in both), f"{both[1] / both[0]:.2f}"]
 
 
 if __name__ == "__main__":
-    header = ["Input", "Other, median ms", "This", "Ratio", "Other, peak MiB", "This", "Ratio"]
-    print_table(header, (row(case, Path(sys.argv[1])) for case in WITH_PEERS + LARGE + LOPSIDED))
+    header = ["Input", "Other, mean ms", "This", "Ratio", "In processor time", "Other, peak MiB", "This", "Ratio"]
+    print_table(header, (row(case, Path(sys.argv[1])) for case in matching(*sys.argv[2:])))
