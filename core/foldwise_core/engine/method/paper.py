@@ -80,7 +80,7 @@ def simulate(draws: Draws, rivals: list[Panel], statistics: Floats, alpha: float
     plausible = worth_simulating(statistics, others, draws)
 
     def maxima_of(batch: Batch) -> list[Array]:
-        band = draws.largest_size(batch)
+        band = np.abs(draws.standardised(batch)).max(axis=0)
         of_baseline = np.empty(0) if baseline is None else batch.maxima(rivals, np.array([baseline]), both_ways=True)
         if len(plausible) < count and batch.first >= RANK_DRAWS / alpha:
             return [band, batch.maxima(rivals, plausible), np.empty(0), of_baseline]

@@ -1,7 +1,7 @@
 """When a loop of `loops.py` gives way to its twin in `compiled.py`.
 
-Importing numba and compiling take seconds, where most comparisons take milliseconds. So a process starts with NumPy,
-and changes over once it has spent about as long there as the change will cost.
+Most comparisons take milliseconds, where loading the compiled loops takes half a second and compiling them several
+seconds. So a process starts with NumPy, and changes over once it has spent a time between those two there.
 """
 
 import time
@@ -15,7 +15,7 @@ from typing import ParamSpec, TypeVar
 Arguments = ParamSpec("Arguments")
 Value = TypeVar("Value")
 
-PATIENCE = 0.5
+PATIENCE = 2.0
 """Seconds in the plain loops after which the compiled ones are loaded."""
 
 

@@ -48,8 +48,7 @@ class Draws:
     def __init__(self, moments: Moments, gaussian: Gaussian, count: int, seed: int) -> None:
         self.factor, self.seed = gaussian.factor, seed
         width, rank = self.factor.shape
-        inverse_errors = np.where(moments.errors > 0, gaussian.unit / moments.errors, 0)
-        self._both_signs = np.outer(inverse_errors, [1, -1]).ravel().astype(self.factor.dtype)
+        self._inverse_errors = np.where(moments.errors > 0, gaussian.unit / moments.errors, 0).astype(self.factor.dtype)
         # Small batches stay in the processor's cache, and a job can be stopped between any two.
         most = max(2 * BLOCK_CELLS // width, min(1024, 2**20 // width), 256)
         self.batches = math.ceil(count / (most - most % LANES))
@@ -65,10 +64,9 @@ class Draws:
         width, rank = self.factor.shape
         return each(lambda index: work(self._batch(index)), batches, len(batches) * self.size * width * (width + rank))
 
-    def largest_size(self, batch: Batch) -> Array:
-        """For each draw, the maximum over the models of |G[r]| / se[r]."""
-        slopes, zeros = self._both_signs, np.zeros_like(batch.values[0])
-        return loops.upper_envelope(batch.values, zeros, np.arange(len(slopes)) // 2, slopes, 0 * slopes)
+    def standardised(self, batch: Batch) -> Array:
+        """Models x draws: G[r] / se[r], or zero for a model without noise."""
+        return np.asarray(batch.values[: len(self._inverse_errors)] * self._inverse_errors[:, None])
 
     def _batch(self, index: int) -> Batch:
         if kept := self._kept.get(index):
