@@ -9,7 +9,6 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +21,7 @@ from tests.processes import Server
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "predictions.csv"
 LIBRARIES = "numpy, scipy.special, scipy.linalg, polars, pydantic.main, typer, rich.table, rich.console"
+LARGE_CALL = "import foldwise, numpy; foldwise.compare(numpy.random.default_rng(0).random((1500, 500)))"
 Run = Callable[[Path, dict[str, str]], float]
 """Given an empty folder and variables for the environment, the seconds that something took."""
 
@@ -59,11 +59,12 @@ def main() -> None:
             "`foldwise compare`": python("-m", "foldwise", "compare", EXAMPLE),
             "A new server's first answer": new_server,
             **{f"A script with {peer}": python("-m", "benchmarks.peers", peer, losses) for peer in PEERS},
+            "A script with foldwise on 1,500 x 500": python("-c", LARGE_CALL),
         }
-        # Turn about, so that a busy moment slows all. The first turn also writes the bytecode.
-        turns = [list(map(partial(cold, bytecode=Path(folder)), runs.values())) for _ in range(7)]
-    best = np.min(turns, axis=0)
-    rows = ([name, f"{seconds:.2f}", f"{seconds / best[0]:.1f}"] for name, seconds in zip(runs, best, strict=True))
+        # In turns, so that a busy moment slows all. The first turn writes the bytecode, and is left out.
+        turns = np.array([[cold(run, Path(folder)) for run in runs.values()] for _ in range(8)])[1:]
+    medians = zip(runs, np.median(turns, axis=0), np.median(turns / turns[:, :1], axis=0), strict=True)
+    rows = ([name, f"{seconds:.2f}", f"{ratio:.2f}"] for name, seconds, ratio in medians)
     print_table(["From a cold start", "Seconds", "/ the imports"], rows)
 
 
