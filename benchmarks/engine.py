@@ -18,9 +18,9 @@ from foldwise_core.evidence import Floats
 from foldwise_core.options import Options
 
 REAL = {
-    "competitions/losses_2024.csv": {},
-    "tree_frogs/regression_predictions.csv.gz": {},
-    "openml_ensembles/credit_g_predictions.csv": {},
+    "competitions/losses_2024.csv": Options(model_columns=[f"V{r}" for r in range(1, 40)], higher_is_better=False),
+    "tree_frogs/regression_predictions.csv.gz": Options(),
+    "openml_ensembles/credit_g_predictions.csv": Options(ignore_columns=["deslib.DCS.Rank"]),
 }
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -56,7 +56,7 @@ def timings() -> Iterator[Timing]:
     for case in matching():
         yield timed(name_of(case), KINDS[case[2]](*case[:2]), with_peers=case in WITH_PEERS)
     for file, options in REAL.items() if DATA.exists() else ():
-        losses = np.ascontiguousarray(tables.read_data(DATA / file, {}, Options(**options)).values)
+        losses = np.ascontiguousarray(tables.read_data(DATA / file, {}, options).values)
         yield timed(name_of((*losses.shape, file.split("/")[0])), losses, with_peers=True)
 
 
