@@ -125,7 +125,8 @@ def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: f
     if evidence.reading.loss in METRICS:
         means, values = influence(evidence, evidence.reading.loss)
     losses = centred(values, strata, shares)
-    return Centred(sign * (losses.means if means is None else means), losses.deviations.times(sign), losses.is_binary)
+    deviations = losses.deviations if sign > 0 else losses.deviations.times(-1)
+    return Centred(sign * (losses.means if means is None else means), deviations, losses.is_binary)
 
 
 def _design(losses: Centred, evidence: Evidence, options: Options, shares: Floats | None) -> Design:

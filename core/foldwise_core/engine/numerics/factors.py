@@ -85,7 +85,8 @@ def _cholesky(gram: Floats, varies: Mask) -> tuple[Array, Codes]:
     lower, order, rank, _ = lapack.dpstrf(gram.T, tol=NEGLIGIBLE**2, lower=1, overwrite_a=1)
     rank = max(rank, 1)
     factor = np.empty((len(gram), rank), np.float32)
-    factor[order - 1] = np.tril(lower[:, :rank].astype(np.float32))
+    for rows in spans(len(gram), 256):
+        factor[order[rows] - 1] = np.tril(lower[rows, :rank], rows.start)
     return factor, order[:rank].astype(np.intp) - 1
 
 

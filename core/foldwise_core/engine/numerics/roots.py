@@ -85,7 +85,8 @@ class CovarianceRoot:
         """
         least = self._exponents.min()
         shift = 12 - least - (self._exponents - least) // 200 * 200
-        return np.asarray(np.ldexp(1.0, np.minimum(1020, shift - np.frexp(np.abs(self.factors).max())[1])))
+        largest = max(self.factors.max(), -self.factors.min())
+        return np.asarray(np.ldexp(1.0, np.minimum(1020, shift - np.frexp(largest)[1])))
 
     @cached_property
     def precision(self) -> type[np.floating[Any]]:
@@ -126,7 +127,8 @@ def centred(values: Floats, strata: Codes, weights: Floats | None = None) -> Cen
         np.maximum(extremes, found, out=extremes)
     means = (sums.sum(axis=0) + origin * totals.sum()) / totals.sum()
     centres = (sums + origin * totals[:, None]) / totals[:, None]
-    return Centred(means, CovarianceRoot(values, strata, centres, np.ones(count), extremes[0]), extremes[1] == 0)
+    deviations = CovarianceRoot(values, strata, centres, np.broadcast_to(1.0, count), extremes[0])
+    return Centred(means, deviations, extremes[1] == 0)
 
 
 def shared_ones(values: Floats) -> Floats:
