@@ -1,6 +1,8 @@
 """Inputs that break other tools, and invariants, under every rule and method."""
 
+import gc
 import json
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -181,3 +183,15 @@ def test_a_metric_that_is_not_in_the_table_is_never_computed_as_another():
     unknown = replace(evidence, reading=evidence.reading.model_copy(update={"loss": "jaccard"}))
     with pytest.raises(KeyError, match="jaccard"):
         engine.compare(unknown, Options())
+
+
+def test_the_losses_are_let_go_without_waiting_for_the_garbage_collector():
+    evidence = replace(tables.read_data(np.ones((100, 3)), {}, Options()), values=correlated_losses(100, 3))
+    losses = weakref.ref(evidence.values)
+    gc.disable()
+    try:
+        engine.compare(evidence, Options())
+        evidence = None
+        assert losses() is None
+    finally:
+        gc.enable()

@@ -29,27 +29,30 @@ class Family:
 
 def sharp_moments(root: CovarianceRoot, *, with_gram: bool = False) -> tuple[Moments, list[Family]]:
     """Every pair's moments, and the families that this took. The first family is all the models, as they are."""
+    return _measured(root, root, np.arange(root.shape[1]), wanted=True, with_gram=with_gram)
 
-    def measured(own_root: CovarianceRoot, members: Codes, wanted: Mask | bool) -> tuple[Moments, list[Family]]:
-        gram = np.empty((len(members), len(members))) if with_gram else None
-        moments = moments_of(own_root, gram)
-        families, varies = [Family(members, own_root, moments.errors, gram)], moments.errors > 0
-        blurred = moments.spread < BLURRED
-        for condition in (wanted, varies, varies[:, None]):
-            blurred &= condition
-        np.fill_diagonal(blurred, False)
-        pending = np.asarray(blurred.any(axis=1))
-        while pending.any():
-            near = np.flatnonzero(pending & (moments.spread[pending.argmax()] < NEAR))
-            pairs = entries(blurred, near, near)
-            inner, more = measured(root.differences(members[near]), members[near], pairs)
-            families += more if inner.errors.any() else []  # Exact copies need no coordinates of their own.
-            _mend(moments, inner, near, pairs)
-            blurred[near[:, None], near] = False
-            pending[near] = blurred[near].any(axis=1)
-        return moments, families
 
-    return measured(root, np.arange(root.shape[1]), True)
+def _measured(
+    whole: CovarianceRoot, root: CovarianceRoot, members: Codes, wanted: Mask | bool, with_gram: bool
+) -> tuple[Moments, list[Family]]:
+    """One family, and those inside it that its `wanted` pairs need. `members` are columns of the `whole` root."""
+    gram = np.empty((len(members), len(members))) if with_gram else None
+    moments = moments_of(root, gram)
+    families, varies = [Family(members, root, moments.errors, gram)], moments.errors > 0
+    blurred = moments.spread < BLURRED
+    for condition in (wanted, varies, varies[:, None]):
+        blurred &= condition
+    np.fill_diagonal(blurred, False)
+    pending = np.asarray(blurred.any(axis=1))
+    while pending.any():
+        near = np.flatnonzero(pending & (moments.spread[pending.argmax()] < NEAR))
+        pairs = entries(blurred, near, near)
+        inner, more = _measured(whole, whole.differences(members[near]), members[near], pairs, with_gram)
+        families += more if inner.errors.any() else []  # Exact copies need no coordinates of their own.
+        _mend(moments, inner, near, pairs)
+        blurred[near[:, None], near] = False
+        pending[near] = blurred[near].any(axis=1)
+    return moments, families
 
 
 def _mend(outer: Moments, inner: Moments, near: Codes, pairs: Mask) -> None:
