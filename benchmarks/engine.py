@@ -78,21 +78,6 @@ def memory_row(case: Case) -> list[str]:
     return [name_of(case), f"{8 * case[0] * case[1] / 1e6:,.0f}", f"{peak_memory(compare_once, *case) / 1e6:,.0f}"]
 
 
-def plot(found: list[Timing]) -> None:
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(8, 0.3 * len(found) + 1.2), layout="constrained")
-    series = {"foldwise": [t.ours for t in found], "matrix products alone": [t.floor for t in found]}
-    series |= {name: [t.peers.get(name, np.nan) for t in found] for name in PEERS}
-    for (label, seconds), marker in zip(series.items(), "o|s^x", strict=True):
-        axes.plot(seconds, [t.name for t in found], marker, label=label)
-    axes.set(xscale="log", xlabel="seconds, at 10,000 draws")
-    axes.invert_yaxis()
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=5, frameon=False)
-    figure.savefig(ROOT / "docs" / "images" / "speed.png", dpi=110)
-
-
 def main() -> None:
     engine.warm_up()
     for first in (foldwise.compare, *PEERS.values()):  # so that no time below holds an import
@@ -104,7 +89,6 @@ def main() -> None:
         ratios = [min(t.peers.values()) / t.ours for t in found if t.peers and t.cells >= least]
         print(f"\n{label}: {geometric_mean(ratios):.0f} times the fastest peer, {min(ratios):.0f} at the least.")
     print_table(["Input", "Its MB", "Peak MB"], map(memory_row, LARGE))
-    plot(found)
 
 
 if __name__ == "__main__":
