@@ -10,17 +10,17 @@ from statistics import geometric_mean
 import numpy as np
 
 import foldwise
-from benchmarks.inputs import KINDS, LARGE, LOPSIDED, WITH_PEERS, Case, name_of
+from benchmarks.inputs import KINDS, LARGE, WITH_PEERS, Case, matching, name_of, tied
 from benchmarks.peers import DRAWS, PEERS
-from benchmarks.timing import best_time, peak_memory, print_table
+from benchmarks.timing import mean_times, peak_memory, print_table
 from foldwise_core import engine, tables
 from foldwise_core.evidence import Floats
 from foldwise_core.options import Options
 
 REAL = {
-    "competitions/losses_2024.csv": {},
-    "tree_frogs/regression_predictions.csv.gz": {},
-    "openml_ensembles/credit_g_predictions.csv": {},
+    "competitions/losses_2024.csv": Options(model_columns=[f"V{r}" for r in range(1, 40)], higher_is_better=False),
+    "tree_frogs/regression_predictions.csv.gz": Options(),
+    "openml_ensembles/credit_g_predictions.csv": Options(ignore_columns=["deslib.DCS.Rank"]),
 }
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"
@@ -44,19 +44,19 @@ class Timing:
 
 def timed(name: str, losses: Floats, *, with_peers: bool) -> Timing:
     folds, seeds = np.arange(len(losses)) % 10, count()
-    ours = best_time(lambda: foldwise.compare(losses, folds=folds, seed=next(seeds)), budget=4)
+    works = {"ours": lambda: foldwise.compare(losses, folds=folds, seed=next(seeds)), "floor": floor(losses)}
     # arch holds draws x models x models numbers, and raises an error on identical columns.
     suits_arch = with_peers and losses.shape[1] <= 50 and np.unique(losses, axis=1).shape == losses.shape
     peers = [peer for peer in PEERS if with_peers and (peer != "arch" or suits_arch)]
-    times = {peer: best_time(partial(PEERS[peer], losses)) for peer in peers}
-    return Timing(name, losses.size, ours, best_time(floor(losses), budget=2), times)
+    times = mean_times(works | {peer: partial(PEERS[peer], losses) for peer in peers})
+    return Timing(name, losses.size, times.pop("ours"), times.pop("floor"), times)
 
 
 def timings() -> Iterator[Timing]:
-    for case in WITH_PEERS + LARGE + LOPSIDED:
+    for case in matching():
         yield timed(name_of(case), KINDS[case[2]](*case[:2]), with_peers=case in WITH_PEERS)
     for file, options in REAL.items() if DATA.exists() else ():
-        losses = np.ascontiguousarray(tables.read_data(DATA / file, {}, Options(**options)).values)
+        losses = np.ascontiguousarray(tables.read_data(DATA / file, {}, options).values)
         yield timed(name_of((*losses.shape, file.split("/")[0])), losses, with_peers=True)
 
 
@@ -78,23 +78,10 @@ def memory_row(case: Case) -> list[str]:
     return [name_of(case), f"{8 * case[0] * case[1] / 1e6:,.0f}", f"{peak_memory(compare_once, *case) / 1e6:,.0f}"]
 
 
-def plot(found: list[Timing]) -> None:
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(8, 0.3 * len(found) + 1.2), layout="constrained")
-    series = {"foldwise": [t.ours for t in found], "matrix products alone": [t.floor for t in found]}
-    series |= {name: [t.peers.get(name, np.nan) for t in found] for name in PEERS}
-    for (label, seconds), marker in zip(series.items(), "o|s^x", strict=True):
-        axes.plot(seconds, [t.name for t in found], marker, label=label)
-    axes.set(xscale="log", xlabel="seconds, at 10,000 draws")
-    axes.invert_yaxis()
-    axes.grid(alpha=0.3)
-    figure.legend(loc="outside upper center", ncols=5, frameon=False)
-    figure.savefig(ROOT / "docs" / "images" / "speed.png", dpi=110)
-
-
 def main() -> None:
     engine.warm_up()
+    for first in (foldwise.compare, *PEERS.values()):  # so that no time below holds an import
+        first(tied(100, 3))
     found: list[Timing] = []
     header = ["Input", "foldwise, ms", *PEERS, "x fastest peer", "/ floor"]
     print_table(header, (found.append(t) or time_row(t) for t in timings()))
@@ -102,7 +89,6 @@ def main() -> None:
         ratios = [min(t.peers.values()) / t.ours for t in found if t.peers and t.cells >= least]
         print(f"\n{label}: {geometric_mean(ratios):.0f} times the fastest peer, {min(ratios):.0f} at the least.")
     print_table(["Input", "Its MB", "Peak MB"], map(memory_row, LARGE))
-    plot(found)
 
 
 if __name__ == "__main__":
