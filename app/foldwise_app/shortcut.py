@@ -53,6 +53,6 @@ def _expected_seconds(task: tasks.Task) -> float:
     evidence = task.evidence
     pairs = len(evidence.models) ** 2
     # Sorting and long-run variances are slow, and cannot be stopped midway.
-    per_cell = 100 if evidence.positives is None and evidence.times is None else 1000
+    per_cell = 100 if evidence.truth is None and evidence.times is None else 1000
     segments = len(evidence.segment_names) * (2e7 + 15_000 * pairs)
     return (task.work + per_cell * evidence.values.size + 5000 * pairs + segments) / _RATE

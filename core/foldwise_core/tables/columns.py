@@ -163,12 +163,12 @@ def has_fractions(values: Floats) -> Any:
     return (np.floor(values) < values).any(axis=0)
 
 
-def coded(column: Column | Integers) -> Coded:
+def coded(column: Column | Integers, kind: type[np.integer[Any]] = np.int32) -> Coded:
     """In ascending order for numbers. Small whole numbers, the usual case, need no sort."""
     values = column.codes if isinstance(column, Labels) else column
     low, high = values.min().item(), values.max().item()
     if -(2**31) < low <= high < min(2**31, low + 4 * len(values) + 1024):
-        whole = values.astype(np.int32, copy=False)
+        whole = values.astype(kind, copy=False)
         if values.dtype.kind != "f" or (whole == values).all():
             return _compacted(whole - int(low) if low else whole, int(high - low) + 1)
     distinct, codes = np.unique(values, return_inverse=True)

@@ -19,6 +19,8 @@ _PREDICTED = v.PREDICTIONS - {"oof"}
 """A loss may be out of fold too."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CUT_OFF = re.compile(r"(@|\bat |\bcut |\btop |(ndcg|recall|precision|map|mrr|hits?|pass|rouge|bleu) )\d+")
+_UNIT = re.compile(r"(?<=\w)( +[(\[][^()]*[%/][^()]*|\[0\.\d+\])$")
+"""Such as (kcal/mol), or the quantile in MASE[0.5]."""
 _VARIABLE = re.compile(r"(is|has) |(x|feat|feature) \d+$")
 _cached = lru_cache(maxsize=2**15)
 
@@ -155,7 +157,7 @@ def meanings(names: Sequence[str]) -> list[Meaning]:
 
 @_cached
 def _meaning(name: str, from_start: bool) -> Meaning:
-    parts = words(re.sub(r"(?<=\w) +[(\[][^()]*[%/][^()]*$", "", name))  # without a unit such as (kcal/mol)
+    parts = words(_UNIT.sub("", name))
     cut_off = _CUT_OFF.search(" ".join(parts)) or _CUT_OFF.search(name)
     is_filler = [word in v.QUALIFIERS or (cut_off is not None and word.isdigit()) for word in parts]
     spans = [(at, end) for at in range(len(parts)) for end in range(min(len(parts), at + 4), at, -1)]

@@ -104,7 +104,7 @@ RESIDUALS = _set("residual residuals resid residuo")
 UNDIRECTED = _set("score scores")
 PREDICTIONS = _set(
     "pred preds predict predicted prediction predictions ypred yhat hat forecast forecasted forecasts oof prob probs"
-    " proba probability probabilities yscore yproba guess guessed estimated predicho prediccion prevision prediksi"
+    " proba probability probabilities yscore yproba guess guessed predicho prediccion prevision prediksi"
 )
 OUTCOMES = _set("loss win success pass hit profit reward solved residual")
 """Measures that are also things to predict, as in win_prob."""

@@ -168,7 +168,7 @@ def test_the_kernel_equals_the_naive_maximum_on_the_same_draws():
 @pytest.mark.parametrize("year", [2023, 2024])
 def test_competitions_give_their_reference_p_values(year):
     case = json.loads((DATA / "peers.json").read_text())["cases"][f"competition_{year}"]
-    result = printed(DATA / case["file"])
+    result = printed(DATA / case["file"], higher_is_better=False)
     expected = [case["gaussian_max"]["models"][model.name]["p_value"] for model in result.models]
     assert_within_simulation_error(column(result, "p_value"), expected)
 

@@ -110,6 +110,8 @@ ASKED = {
     "the target at two times": (
         named(PREDICTED, "a_gdp_pred", "b_gdp_pred", gdp=np.roll(Y, 1), gdp_next=Y), {}, {"target_column": "gdp_next"},
         SQUARED),
+    "a feature named like the target": (
+        named(PREDICTED, "a_pred", "b_pred", actual_km=WORDS + 0.5, fare=Y), {}, {"target_column": "fare"}, SQUARED),
     "residuals": (wide(ERRORS), {}, {"residuals": True}, ERRORS**2),
     "signed errors": (long(ERRORS, "error", id=ROWS), {}, {"residuals": True}, ERRORS**2),
     "a stacked target": (stacked("gdp"), {}, {"target_column": "gdp"}, SQUARED),

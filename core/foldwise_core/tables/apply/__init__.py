@@ -24,8 +24,8 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
     matrix = matrix_of(table, plan, models, own := scored(table, plan, notes), notes)
 
     def codes(role: Role) -> Codes | None:
-        found = [columns.coded(matrix.per_row(role, name)) for name in plan[role]]
-        return columns.combined(found).codes.astype(np.intp) if found else None
+        found = [columns.coded(matrix.per_row(role, name), np.intp) for name in plan[role]]
+        return columns.combined(found).codes.astype(np.intp, copy=False) if found else None
 
     if plan.target and plan.scorers:
         matrix.per_row("target", plan.target.name)  # refuses rows that were paired wrongly

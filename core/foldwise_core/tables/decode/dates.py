@@ -8,7 +8,7 @@ import numpy as np
 from foldwise_core.tables.columns import Column, Integers, Labels, coded, labelled
 
 _DATE = re.compile(
-    r"\d{4}[-/]\d\d?[-/]\d\d?(\b|T).*|\d\d?([-/.])\d\d?\2\d{4}\b.*|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
+    r"\d{4}[-/]\d\d?[-/]\d\d?([ T,].*)?|\d\d?([-/.])\d\d?\2\d{4}([ T,].*)?|\d\d?/\d\d?/\d\d|\d\d\.\d\d\.\d\d"
     r"|(19|20)\d\d(-(0\d|1[012])|[- ]?Q[1-4])"
     r"|(\d\d?[- ])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]{0,6}[- ](\d\d?, )?\d\d(\d\d)?",
     re.I,

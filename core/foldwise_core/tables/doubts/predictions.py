@@ -35,6 +35,23 @@ def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
     )
 
 
+def better_target(table: Table, plan: Plan) -> Doubt | None:
+    """The predictions fit the column that is named like a target worse than its mean does, and fit another well."""
+    if plan.form != "numbers" or not plan.target or plan.was_told("target") or not plan.outputs.values:
+        return None
+    some = table.sample(plan.outputs.values[:30], SOME)
+
+    def is_predicted(name: str) -> bool:
+        return bool(np.fmin.reduce(unexplained(some, table.sample([name], SOME)[:, 0])) < 1)
+
+    if is_predicted(name := plan.target.name):
+        return None
+    if not (found := [each for each in plan.spare(table)[:100] if not names.meaning(each).sense and is_predicted(each)]):
+        return None
+    cause = f"The predictions are far from {quoted(name)}, and near {listed(found, 4)}."
+    return Doubt("ambiguous_target", cause, target_column=[*found, name])
+
+
 def unlike_predictions(table: Table, plan: Plan) -> Doubt | None:
     """Columns that fit their target so badly that they may be losses, or on another scale."""
     target, found = plan.target, plan.outputs.values[:30]

@@ -38,6 +38,7 @@ TOOLS = {
     "scikit-learn's cv_results_": Tool((r"(split\d+|mean)_test_\w+",), summary="means over folds"),
     "scikit-learn's cross_validate": Tool(("fit_time", "score_time", r"test_\w+"), summary="means over folds"),
     "tidymodels' collect_metrics": Tool((r"\.estimate|\.estimator",), summary="means over folds"),
+    "caret's results": Tool(("(roc|rmse|accuracy|logloss)sd",), summary="means over folds"),
     "a column for each fold": Tool(
         (r"(fold|split)[ _.-]?0?1(\D.*)?", r"(fold|split)[ _.-]?0?2(\D.*)?"), summary="means over folds"
     ),
