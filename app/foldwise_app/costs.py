@@ -18,10 +18,11 @@ def expected_seconds(task: Task) -> float:
     if isinstance(options, DensityOptions):
         curve = 10 * options.grid_points * (options.max_terms + _CELL)
         return float(task.work + _SLOW_CELL * rows + curve + _analysis(options.max_terms + 1, 0)) / _RATE
+    rows *= max(1, len(evidence.class_scores))
     rows += sum(len(refit.losses) for refit in evidence.refits)
     rows += 0 if evidence.perturbed_risks is None else len(evidence.perturbed_risks)
     # Sorting, grouping and long-run variances are slow.
-    plain = evidence.positives is None and evidence.times is None and evidence.groups is None
+    plain = evidence.truth is None and evidence.times is None and evidence.groups is None
     over_rows = rows * models * (models + (_CELL if plain else _SLOW_CELL))
     work = over_rows + _analysis(models, draws_for(options, options.alpha))
     if segments := len(evidence.segment_names):

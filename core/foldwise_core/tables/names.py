@@ -19,6 +19,8 @@ _PREDICTED = v.PREDICTIONS - {"oof"}
 """A loss may be out of fold too."""
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _CUT_OFF = re.compile(r"(@|\bat |\bcut |\btop |(ndcg|recall|precision|map|mrr|hits?|pass|rouge|bleu) )\d+")
+_UNIT = re.compile(r"(?<=\w)( +[(\[][^()]*[%/][^()]*|\[0\.\d+\])$")
+"""Such as (kcal/mol), or the quantile in MASE[0.5]."""
 _VARIABLE = re.compile(r"(is|has) |(x|feat|feature) \d+$")
 _cached = lru_cache(maxsize=2**15)
 
@@ -91,6 +93,8 @@ def _role_of(name: str) -> Role | None:
     parts = words(name)
     if role := _ROLE_OF.get(key(name)):
         return role
+    if (copy := re.fullmatch(r"(.+)\.\d+", name)) and _role_of(copy[1]) == "target":  # as pandas names a second one
+        return "target"
     if name == "#" or re.fullmatch(r"Unnamed: ?\d+.*|__index_level_\d+__|\.\.\.\d+", name, re.I):
         return "ignored" if re.fullmatch(r"Unnamed: ([3-9]|\d\d+)", name) else "index"  # remarks beside the table
     if len(parts) < 2 or (meaning(name).sense == "prediction" and parts[-1] not in ("date", "id")):
@@ -122,7 +126,8 @@ def truths_among(found: Sequence[str]) -> list[str]:
     stems = [set(each.stem) for each in map(meaning, found) if each.sense == "prediction"]
     predicted = set.intersection(*stems) if stems else set()
     truths = [name for name in found if is_truth(name) and not has_classes]
-    return truths or [name for name in found if predicted and key(name) and predicted.issuperset(words(name))]
+    rests = {name: set(words(name)) - predicted for name in found if not predicted.isdisjoint(words(name))}
+    return truths or [name for name, rest in rests.items() if all(map(str.isdigit, rest - v.SHIFTS))]
 
 
 def is_variable(name: str) -> bool:
@@ -152,7 +157,7 @@ def meanings(names: Sequence[str]) -> list[Meaning]:
 
 @_cached
 def _meaning(name: str, from_start: bool) -> Meaning:
-    parts = words(re.sub(r"(?<=\w) +[(\[][^()]*[%/][^()]*$", "", name))  # without a unit such as (kcal/mol)
+    parts = words(_UNIT.sub("", name))
     cut_off = _CUT_OFF.search(" ".join(parts)) or _CUT_OFF.search(name)
     is_filler = [word in v.QUALIFIERS or (cut_off is not None and word.isdigit()) for word in parts]
     spans = [(at, end) for at in range(len(parts)) for end in range(min(len(parts), at + 4), at, -1)]
