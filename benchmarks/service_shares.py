@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks.service import FORMATS, MODES, Caller, service, settle
 from benchmarks.timing import print_table
-from tests.jobs import LARGE, WIDE, bearer, csv, losses, npy, succeeded
+from tests.jobs import LARGE, WIDE, bearer, csv, hung, losses, npy, succeeded
 from tests.processes import Server, until
 
 MIB = 2**20
@@ -114,15 +114,12 @@ def floods() -> Iterator[list[str]]:
 
 
 def hang(api: Server) -> bytes:
-    """Stop the reader that has Bob's requests."""
-    before = {each: each.io_counters().read_chars for each in api.readers()}
-    api.http.post("/v1/readings", content=LARGE, headers=bearer("bob-key")).raise_for_status()
-    max(before, key=lambda each: each.io_counters().read_chars - before[each]).suspend()
+    hung(api.wait_for_readers(), bearer("bob-key"))
     return LARGE
 
 
 def exhaust(_api: Server) -> bytes:
-    return gzip.compress(b"1,2\n" * MIB) * 200
+    return gzip.compress(b"0.125,0.25\n" * MIB) * 80
 
 
 def troubles() -> Iterator[list[object]]:

@@ -73,6 +73,15 @@ def cancel(http, *jobs):
         assert http.post(f"/v1/jobs/{job['id']}/cancel").json()["status"] == "cancelled"
 
 
+def hung(server, headers=None):
+    """Stop the reader that will get this owner's next request, which is the one that had its last."""
+    before = {each: each.io_counters().read_chars for each in server.readers()}
+    server.http.post("/v1/readings", content=LARGE, headers=headers).raise_for_status()
+    reader = max(before, key=lambda each: each.io_counters().read_chars - before[each])
+    reader.suspend()
+    return reader
+
+
 def problem(response, status, code=None):
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"

@@ -41,6 +41,8 @@ class Preview(BaseModel):
     options: dict[str, Any]
     """Pass these with the input to pin this reading."""
     models: list[str]
+    sources: dict[str, str] = {}
+    """Where each choice of the reading came from: option, tool, name, values or default."""
 
 
 class operation(Generic[P, T]):

@@ -6,9 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 import pytest
 
-from tests.jobs import KEYS, LARGE, SMALL, bearer, csv, losses, npy, problem, succeeded
+from tests.jobs import KEYS, LARGE, SMALL, bearer, csv, hung, losses, npy, problem, succeeded
 from tests.processes import Server, alive, until
 
+pytestmark = pytest.mark.skipif(not psutil.LINUX, reason="watches other processes through /proc")
 BOB = bearer("bob-key")
 
 
@@ -24,15 +25,6 @@ def start(tmp_path):
     yield server
     for each in started:
         each.__exit__()
-
-
-def hung(server):
-    """Stop the reader that will get Ann's next request, which is the one that had her last."""
-    before = {each: each.io_counters().read_chars for each in server.readers()}
-    server.http.post("/v1/readings", content=LARGE).raise_for_status()
-    reader = max(before, key=lambda each: each.io_counters().read_chars - before[each])
-    reader.suspend()
-    return reader
 
 
 def stored(server):
@@ -64,7 +56,7 @@ def test_while_an_owners_readers_hang_the_others_go_on(start):
 def test_a_file_that_takes_too_much_memory_costs_only_its_reader(start):
     server = start(max_read_memory=400 * 2**20)
     before = set(server.readers())
-    bomb = gzip.compress(b"1,2\n" * 2**20) * 200
+    bomb = gzip.compress(b"0.125,0.25\n" * 2**20) * 80
     refusal = problem(server.http.post("/v1/comparisons", content=bomb), 413, "max_read_memory")
     assert "FOLDWISE_MAX_READ_MEMORY" in refusal["detail"] and sum(not alive(each) for each in before) == 1
     assert succeeded(server.http) and succeeded(server.http, headers=BOB)
