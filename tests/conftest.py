@@ -18,7 +18,7 @@ def server(tmp_path_factory):
 def service(request, tmp_path_factory):
     """The API in each mode, with `tests.jobs.KEYS` and one worker beside the small one. `.http` is Ann's.
 
-    Only in the mode "shortcut" does the API compute quick jobs itself, so that the others try the workers.
+    Only in the mode "shortcut" do readers compute quick jobs, so that the others try the workers.
     """
     folder = tmp_path_factory.mktemp(request.param)
     env = {"FOLDWISE_WEBHOOK_HOSTS": "127.0.0.1", "FOLDWISE_WEBHOOK_SECRET": WEBHOOK_SECRET}

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import pickle
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -14,11 +15,13 @@ from typing import Any, NamedTuple
 from structlog.contextvars import bound_contextvars
 
 from foldwise_app import reading
-from foldwise_core.errors import FoldwiseError, LimitError
+from foldwise_core.errors import FoldwiseError, InputError, LimitError
 from foldwise_core.uploads import Upload
 from foldwise_workers import inputs
 from foldwise_workers.logs import log
 from foldwise_workers.settings import Settings
+
+_MAX_DETAIL, _MAX_WAYS_BYTES = 10_000, 2**22
 
 
 class Call(NamedTuple):
@@ -72,7 +75,7 @@ def _answer(call: Call, settings: Settings, pipe: Connection) -> FoldwiseError |
             for answer in call.work(*given, *call.args):
                 pipe.send(answer)
         except FoldwiseError as error:
-            ending = error
+            ending = _plain(error)
         except MemoryError:
             ending = too_large(settings)
         except Exception:
@@ -81,6 +84,15 @@ def _answer(call: Call, settings: Settings, pipe: Connection) -> FoldwiseError |
             ending = FoldwiseError(detail, code="internal_error")
     signal.alarm(0)
     return ending
+
+
+def _plain(error: FoldwiseError) -> FoldwiseError:
+    """Of a class that the API can unpickle, and of a bounded size however long the names that it quotes."""
+    kind = next(each for each in (LimitError, InputError, FoldwiseError) if isinstance(error, each))
+    plain = kind(error.detail[:_MAX_DETAIL], code=error.code, option=error.option)
+    if len(pickle.dumps([error.choices, error.questions])) <= _MAX_WAYS_BYTES:
+        plain.choices, plain.questions = error.choices, error.questions
+    return plain
 
 
 def _uploads(call: Call, pipe: Connection) -> list[Upload]:

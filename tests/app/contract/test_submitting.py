@@ -170,6 +170,12 @@ def test_each_way_of_a_question_leads_on_and_the_reading_says_who_chose(service)
     assert answers[0].json()["sources"]["higher_is_better"] == "option"
 
 
+def test_a_problem_does_not_grow_with_the_names_that_it_would_quote(service):
+    body = {"losses": losses().tolist(), "models": [letter * 2**21 for letter in "abc"], "baseline": "d"}
+    response = service.http.post("/v1/comparisons", json=body)
+    assert problem(response, 422, "unknown_model")["option"] == "baseline" and len(response.content) < 2**16
+
+
 def test_a_problem_names_the_option_and_its_choices(service):
     found = problem(service.http.post("/v1/comparisons?method=exact", content=SMALL), 422, "invalid_option")
     assert (found["option"], found["choices"]) == ("method", ["calibrated", "gaussian"])
