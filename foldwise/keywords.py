@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal, TypedDict, TypeVar, get_args
 
 from foldwise_core.loss_names import Loss
-from foldwise_core.options import Decimal, Rule
+from foldwise_core.options import Average, Decimal, Rule
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Column = Any
@@ -60,11 +60,16 @@ class Keywords(CommonKeywords, total=False):
     missing: Literal["refuse", "drop_rows", "drop_models"]
     scale_by: str | None
     segment_column: str | None
-    average: Literal["rows", "segments"]
+    average: Average | None
 
     baseline: str | None
     candidate: str | None
-    margin: float | str
+    margin: float | str | None
+    at_least: float | None
+    at_most: float | None
+    segment_margin: float | str | None
+    segment_rule: Literal["all_pass", "none_fail"]
+    planned_rows: int | None
     costs: Mapping[str, float] | None
 
     losses: Table

@@ -30,6 +30,29 @@ class Refit:
 
 
 @dataclass(frozen=True)
+class Runs:
+    """Each repeat of each model, where every repeat covers every row."""
+
+    values: Floats
+    """Rows x runs, as `Evidence.values` is rows x models."""
+    owners: Codes
+    """The model of each run, in ascending order."""
+    are_crossed: bool
+    """Every model has the same repeats, in the same order."""
+    are_splits: bool = False
+    """Each repeat puts the rows in other folds."""
+    class_scores: tuple[Floats, ...] = ()
+
+    def means(self, values: Floats) -> Floats:
+        """From a last axis of runs to one of models."""
+        counts = np.bincount(self.owners)
+        return np.asarray(np.add.reduceat(values, np.cumsum(counts) - counts, axis=-1) / counts)
+
+    def take(self, rows: Codes) -> Self:
+        return replace(self, values=self.values[rows], class_scores=tuple(each[rows] for each in self.class_scores))
+
+
+@dataclass(frozen=True)
 class Evidence:
     values: Floats
     """Rows x models, finite, in the user's units and direction, with repeats averaged; in either memory order.
@@ -41,7 +64,9 @@ class Evidence:
     folds: Codes | None = None
     splits: int | None = None
     """Folds x repeats, where repeats were averaged and `folds` is therefore None."""
+    runs: Runs | None = None
     groups: Codes | None = None
+    series: Codes | None = None
     times: Codes | None = None
     """In time order. The rows of a panel share times."""
     weights: Floats | None = None
@@ -59,13 +84,24 @@ class Evidence:
     sources: dict[str, str] = field(default_factory=dict)
     """Where each choice of the reading came from: an option, a tool, a name, the values or a default."""
 
+    @property
+    def units(self) -> Codes | None:
+        """Of `average=ranks` and `ratios`. None where they are the rows."""
+        return next((each for each in (self.segments, self.series, self.groups) if each is not None), None)
+
+    def means_of(self, labels: Codes) -> Floats:
+        """Labels x models."""
+        totals = np.bincount(labels, self.weights)
+        shares = (1 if self.weights is None else self.weights) / totals[labels]
+        return np.array([np.bincount(labels, shares * column) for column in self.values.T], np.float64).T
+
     def segment_rows(self) -> list[Codes]:
         """The rows of each segment."""
         return [] if self.segments is None else rows_of_each(self.segments)
 
     def take(self, rows: Codes) -> Self:
         """These rows as evidence of their own, in no segments."""
-        labels = {name: getattr(self, name) for name in ("folds", "groups", "times")}
+        labels = {name: getattr(self, name) for name in ("folds", "groups", "series", "times")}
         taken: dict[str, Any] = {
             name: np.unique(codes[rows], return_inverse=True)[1] for name, codes in labels.items() if codes is not None
         }
@@ -73,4 +109,4 @@ class Evidence:
             if (column := getattr(self, name)) is not None:
                 taken[name] = column[rows]
         taken["class_scores"] = tuple(each[rows] for each in self.class_scores)
-        return replace(self, **taken, segments=None, segment_names=())
+        return replace(self, **taken, runs=self.runs and self.runs.take(rows), segments=None, segment_names=())

@@ -6,6 +6,8 @@ from pydantic import BaseModel, Field
 
 from foldwise_core.loss_names import Loss
 
+Verdict = Literal["pass", "fail", "inconclusive"]
+
 
 class Reading(BaseModel):
     """How the input was understood."""
@@ -62,15 +64,24 @@ class ModelResult(BaseModel):
 class Gate(BaseModel):
     """May the candidate replace the baseline?"""
 
-    verdict: Literal["pass", "fail", "inconclusive"]
-    test: Literal["superiority", "non_inferiority"]
+    verdict: Verdict
+    test: Literal["superiority", "non_inferiority", "bound"]
     candidate: str
-    baseline: str
-    difference: float = Field(description="The candidate's estimate minus the baseline's.")
-    bound: float = Field(description="The one-sided bound on the difference, on the candidate's worse side.")
-    margin: float = Field(description="In the estimate's units.")
+    baseline: str | None
+    conditions: dict[Literal["margin", "at_least", "at_most"], Verdict] = Field(
+        {}, description="The verdict of each condition on all rows, whatever the segments say."
+    )
+    difference: float | None = Field(None, description="The candidate's estimate minus the baseline's.")
+    bound: float | None = Field(None, description="The one-sided bound on the difference, on its worse side.")
+    margin: float = Field(0, description="In the estimate's units.")
+    at_least: float | None = None
+    at_most: float | None = None
+    lower: float | None = Field(None, description="With at_least or at_most: a one-sided bound on its own value.")
+    upper: float | None = None
     rows_needed: int | None = Field(description="About how many rows in all would settle an inconclusive gate.")
-    failed_segments: list[str] = Field([], description="Segments where the candidate is surely too much worse.")
+    needs_repeats: bool = Field(False, description="More repeats, and not more rows, would settle it.")
+    failed_segments: list[str] = Field([], description="Segments where the candidate surely misses a condition.")
+    undecided_segments: list[str] = Field([], description="Segments that neither pass nor fail, or are too small.")
 
 
 class Cheapest(BaseModel):
@@ -104,6 +115,10 @@ class Findings(BaseModel):
     critical_value: float = Field(description="The Gaussian quantile behind the band.")
     models: list[ModelResult] = Field(description="In the input's order.")
     rows_needed: int | None = Field(None, description="About how many rows in all would separate the top two.")
+    needs_repeats: bool = Field(False, description="More repeats, and not more rows, would separate them.")
+    detectable_gap: float | None = Field(
+        None, description="The true gap that these rows would show 80% of the time: of the top two, or in the gate."
+    )
     gate: Gate | None = None
     cheapest: Cheapest | None = None
     segments: list[Segment] | None = None

@@ -1,5 +1,6 @@
 """The options of a job. HTTP queries, JSON bodies, flags and keywords all become these models."""
 
+import math
 import sys
 from collections.abc import Mapping
 from typing import Annotated, Any, Literal, Self
@@ -11,6 +12,7 @@ from foldwise_core.loss_names import Loss, loss_named
 
 Kind = Literal["comparison", "density", "stability"]
 Rule = Literal["difference", "overlap", "screened", "elimination"]
+Average = Literal["rows", "segments", "ranks", "ratios"]
 Decimal = Literal["point", "comma"]
 
 
@@ -50,12 +52,13 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 TextMap = Annotated[dict[str, Text], BeforeValidator(_as_map)]
 Costs = Annotated[dict[str, float], BeforeValidator(_as_costs)]
-Percent = Annotated[str, Field(pattern=r"^([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20}) ?%$")]
+Percent = Annotated[str, Field(pattern=r"^-?([0-9]{1,9}\.?[0-9]{0,20}|\.[0-9]{1,20}) ?%$")]
 
 
 def margin_in_units(margin: float | str, baseline_estimate: float) -> float:
     if isinstance(margin, str):
-        return min(sys.float_info.max, float(margin.removesuffix("%")) / 100 * abs(baseline_estimate))
+        share = float(margin.removesuffix("%")) / 100
+        return math.copysign(min(sys.float_info.max, abs(share * baseline_estimate)), share)
     return margin
 
 
@@ -148,25 +151,53 @@ class Options(CommonOptions):
     )
     scale_by: str | None = Field(None, description="A column, or baseline: divides each series' losses.")
     segment_column: str | None = Field(None, description="Also give results for each value of this column.")
-    average: Literal["rows", "segments"] = Field("rows", description="segments weights segments equally.")
+    average: Average | None = Field(
+        None, description="rows (the default); segments, equally; or ranks or ratios over data sets or series."
+    )
 
     # Decisions
     baseline: str | None = Field(None, description="The model to judge the others against.")
     candidate: str | None = Field(None, description="The model that would replace the baseline: a gate.")
-    margin: Annotated[float, Field(ge=0)] | Percent = Field(
-        0.0, description="How much worse is acceptable: in the estimate's units, or as 1% of the baseline's."
+    margin: float | Percent | None = Field(
+        None,
+        description="How much worse is acceptable (0): in the estimate's units, or as 1% of the baseline's. "
+        "A negative one says how much better it must be.",
+    )
+    at_least: float | None = Field(None, description="A bound that the candidate's own true value must surely reach.")
+    at_most: float | None = Field(None, description="A bound that the candidate's own true value must surely keep to.")
+    segment_margin: float | Percent | None = Field(None, description="The margin within a segment; by default, margin.")
+    segment_rule: Literal["all_pass", "none_fail"] = Field(
+        "all_pass", description="The gate passes only if each segment does, or if none surely fails."
+    )
+    planned_rows: int | None = Field(
+        None, ge=1, lt=2**53, description="The most rows that will ever be scored, so that you may look on the way."
     )
     costs: Costs | None = Field(None, description="Model name to cost, to find the cheapest in the set.")
+
+    @property
+    def is_bounded(self) -> bool:
+        return self.at_least is not None or self.at_most is not None
+
+    @property
+    def tests_baseline(self) -> bool:
+        """Whether a gate does. One with bounds of its own does so only under a margin."""
+        return self.margin is not None or not self.is_bounded
 
     @model_validator(mode="after")
     def _has_what_each_option_needs(self) -> Self:
         for asked, given, needed in [
-            ("candidate", self.candidate is not None, "baseline"),
-            ("margin", self.margin != 0, "baseline"),
+            ("candidate", self.candidate is not None and self.tests_baseline, "baseline"),
+            ("margin", bool(self.margin), "baseline"),
+            ("segment_margin", self.segment_margin is not None, "baseline"),
+            ("segment_margin", self.segment_margin is not None, "candidate"),
+            ("at_least", self.at_least is not None, "candidate"),
+            ("at_most", self.at_most is not None, "candidate"),
             ("scale_by=baseline", self.scale_by == "baseline", "baseline"),
         ]:
             if given and getattr(self, needed) is None:
                 raise InputError(f"{asked} needs {needed} too.", code="missing_option", option=needed)
+        if self.at_least is not None and self.at_most is not None and self.at_least >= self.at_most:
+            raise InputError("at_least must be below at_most.", code="invalid_option", option="at_least")
         return self
 
 

@@ -13,6 +13,7 @@ from foldwise_core.findings import (
     Provenance,
     Reading,
     Segment,
+    Verdict,
     VersusBaseline,
 )
 
@@ -26,6 +27,7 @@ __all__ = [
     "Reading",
     "Result",
     "Segment",
+    "Verdict",
     "VersusBaseline",
 ]
 

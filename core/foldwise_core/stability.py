@@ -8,7 +8,7 @@ from foldwise_core import engine
 from foldwise_core.engine.compare import expected_work
 from foldwise_core.engine.method.checks import check_refitted
 from foldwise_core.engine.method.estimates import estimates_of
-from foldwise_core.engine.method.summary import listed
+from foldwise_core.engine.method.wording import listed
 from foldwise_core.engine.numerics.parallel import computing
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Codes, Evidence, Floats, Progress
@@ -23,6 +23,7 @@ MOST_INSTABILITY = 1000.0
 def check(evidence: Evidence, options: Options) -> None:
     """Refuse what a stability check cannot judge, beyond what a comparison refuses."""
     for unfit, what in [
+        (options.average in ("ranks", "ratios"), f"the losses themselves, and not their {options.average}"),
         (evidence.reading.loss in METRICS, f"a loss for each row, which {evidence.reading.loss} does not have"),
         (evidence.times is not None, "folds that train one another, which a backtest's do not"),
         (options.test_set, "cross-validation, not test_set=true"),

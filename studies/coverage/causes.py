@@ -11,7 +11,6 @@ CAUSES = {
     "Forward selection, equal features, n 300, V 5": "Unstable: one row can change which of the equals are chosen",
     "Ridge on 80 features, n 60, V 5": "Unstable: the lightly penalised fits pass through every training row",
     "Classifiers of random labels, n 300, V 10": "Unstable: the fits are pure noise, so the folds err together",
-    "10 mildly different sites as folds": "The sites differ too little to be noticed; `group_column` would name them",
     "Autocorrelation 0.5, 400 times": COSINES,
     "Panel of 10 series, 60 times": COSINES,
     "Forecasts 4 steps ahead, 300 times": "The difference is skewed and persistent, and a calm sample hides its skew",

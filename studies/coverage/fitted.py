@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 from studies.coverage.learners import cross_validated
 from studies.coverage.sample import Sample, even_folds
+from studies.coverage.seeds import of_runs
 
 NOISES = {
     "normal": lambda rng, rows: rng.standard_normal(rows),
@@ -35,8 +36,9 @@ def repeated(rng, learner, beta, n, folds, repeats):
     x = rng.standard_normal((n, len(beta)))
     y = x @ beta + rng.standard_normal(n)
     runs = [scored(learner, x, y, rng.permutation(n) % folds, beta) for _ in range(repeats)]
-    losses, truth = np.mean([run.values for run in runs], 0), np.mean([run.truth for run in runs], 0)
-    return Sample(losses, truth, {"splits": folds * repeats})
+    losses, truth = np.stack([run.values for run in runs], axis=-1), np.mean([run.truth for run in runs], 0)
+    sample = of_runs(losses.reshape(n, -1), [repeats] * len(truth), truth, {"splits": folds * repeats}, are_splits=True)
+    return replace(sample, options={})
 
 
 def clustered(rng, learner, beta, sizes, folds, shared=0.5):

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.polynomial.legendre import legvander
 
-from studies.coverage import fitted, known
+from studies.coverage import fitted, known, measures, seeds
 from studies.coverage.learners import cross_validated, lasso, nested, ridge
 from studies.coverage.sample import Sample, even_folds
 from studies.coverage.scenarios import blocks, case, decaying, path_penalties, sparse
@@ -64,6 +64,7 @@ def moving_sums(rng, models, times, window):
 
 regression, logistic, classifiers = fitted.regression, fitted.logistic, known.classifiers
 WIDE_LASSO, SHORT_RIDGE = lasso(np.geomspace(0.01, 1, 120), 1e-5), ridge(np.logspace(-3, 2, 11))
+TWELVE_CLASSES = tuple(np.arange(2, 14) / 90)
 
 HELD_OUT = {
     "Held out: nested and near-identical models": [
@@ -102,5 +103,22 @@ HELD_OUT = {
             group=2,
             weights=True,
         ),
+    ],
+    "Held out: seeds, sites and measures": [
+        case("1, 2, 4 and 8 seeds", seeds.seeded, np.zeros(4), [1, 2, 4, 8]),
+        case("8, 2, 2, 3 and 1 seeds", seeds.seeded, np.zeros(5), [8, 2, 2, 3, 1], 0.03),
+        case("2 recipes, 2 seeds", seeds.seeded, np.zeros(2), 2, 0.08),
+        case("25 recipes, 4 seeds, n 500", seeds.seeded, np.zeros(25), 4, np.linspace(0.02, 0.1, 25), 500),
+        case("Heavy-tailed luck, 4 seeds", seeds.seeded, np.zeros(5), 4, 0.04, tails=3),
+        case("Half-shared seeds, 2 seeds", seeds.seeded, np.zeros(8), 2, 0.06, shared=0.5),
+        case("Seeds on 40 groups of 25", seeds.seeded, np.zeros(4), 3, 0.1, 1000, group=25),
+        case("Narrow networks, 0/1 loss, 4 seeds", seeds.networks, 6, 4, 3000, 6, 150, "zero_one"),
+        case("Wide networks, 2 seeds, n 300", seeds.networks, 3, 2, 300, 40, 500),
+        case("AUC of 7 recipes, 5 seeds, n 600", seeds.seeded_auc, 7, 5, 600, 0.2),
+        case("Lasso, 4 x 10 repeats, n 150", fitted.repeated, WIDE_LASSO, sparse(12, 3, 0.8), 150, 10, 4),
+        case("20 faintly different sites as folds", known.grouped, np.zeros(6), np.full(20, 80), 0.01, named=False),
+        case("5 mildly different sites as folds", known.grouped, np.zeros(12), np.full(5, 120), 0.01, named=False),
+        case("Macro F1 of 12 classes, n 600", measures.tied, "f1_macro", 600, measures.labels, TWELVE_CLASSES),
+        case("MCC of 12 classes, n 600", measures.tied, "mcc", 600, measures.labels, TWELVE_CLASSES),
     ],
 }

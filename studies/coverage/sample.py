@@ -16,7 +16,7 @@ class Sample:
     truth: np.ndarray
     """Each model's true risk or metric, averaged over the folds' fits."""
     design: dict = field(default_factory=dict)
-    """Fields of `Evidence`: folds, groups, times, weights, splits, truth."""
+    """Fields of `Evidence`, such as folds, groups, runs and truth."""
     options: dict = field(default_factory=dict)
 
     @property

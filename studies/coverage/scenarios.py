@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from studies.coverage import fitted, known, measures
+from studies.coverage import fitted, known, measures, seeds
 from studies.coverage.learners import forward, lasso, nested, ridge, subsets
 from studies.coverage.sample import Sample
 
@@ -57,6 +57,7 @@ TIES, UNEVEN_GROUPS = np.zeros(10), np.tile([2, 3, 4, 6, 9, 14, 25], 6)
 CAUTIOUS_SHIFTS, CAUTIOUS_CUTOFFS = np.array([[4.2, 3, 2.5, 2.2, 2], [2.5, 2.85, 3.05, 3.2, 3.3]])
 regression, logistic, classifiers = fitted.regression, fitted.logistic, known.classifiers
 AMOUNTS, THREE_CLASSES = (measures.amounts,), (measures.labels, (0.6, 0.35, 0.05))
+SEEDS = (2, 3, 5, 10)
 rare = partial(case, n=2000)
 
 TUNING = {
@@ -141,6 +142,15 @@ TUNING = {
         rare("F1, 20 positives", classifiers, "f1", np.full(6, 2.5), cutoffs=2.5),
         rare("Precision, 3 to 30 rows flagged", classifiers, "precision", CAUTIOUS_SHIFTS, cutoffs=CAUTIOUS_CUTOFFS),
         rare("Recall 0.93, 20 positives", classifiers, "recall", np.full(6, 3.5)),
+    ],
+    "Seeds": [
+        *(case(f"4 equal recipes, {count} seeds", seeds.seeded, TIES[:4], count) for count in SEEDS),
+        *(case(f"Noisy rivals, {count} seeds", seeds.seeded, TIES[:4], count, [0, 0.1, 0.1, 0.1]) for count in SEEDS),
+        *(case(f"Trained networks, {count} seeds", seeds.networks, 4, count, 2000) for count in SEEDS),
+        case("One noisy recipe among 7 quiet, 3 seeds", seeds.seeded, TIES[:8], 3, np.r_[0.1, [0.005] * 7]),
+        case("Seeds that hardly matter, 3 seeds", seeds.seeded, TIES[:4], 3, 0.005),
+        case("Seeds that the recipes share, 3 seeds", seeds.seeded, TIES[:6], 3, 0.1, shared=0.8),
+        case("AUC, 3 seeds", seeds.seeded_auc, 4, 3, 2000, 0.1),
     ],
     "Ties on each kind of measure": [
         case(f"{name}, n {rows:,}", measures.tied, measure, rows, *source)

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 
 import foldwise
 from foldwise_core.engine.method import calibration, designs, serial, sites
+from foldwise_core.engine.method.repeats import RepeatNoise
 from studies.coverage import known
 from studies.coverage.scenarios import TIES, TUNING, case
 from studies.coverage.trials import gate_pair, outcomes
@@ -75,6 +76,10 @@ def nothing(*_):
     return 0.0
 
 
+def no_rows(noise):
+    return noise.shared[:0]
+
+
 def eq_5(losses, as_printed, shipped=designs.folds):
     return shipped(losses, as_printed=True)
 
@@ -84,6 +89,7 @@ def own_steps(_, pairs, rivals):
 
 
 LIGHT, PRECISION = "Light tails among 19 lognormal, n 200", "Precision, 3 to 30 rows flagged"
+NOISY = "One noisy recipe among 7 quiet, 3 seeds"
 
 # Each correction: its check, and the names to replace in order to remove it.
 CORRECTIONS = {
@@ -120,8 +126,11 @@ CORRECTIONS = {
         {"with_pooled_rates": lambda _, __, errors: errors},
     ),
     "unequal folds": (partial(holds, "noisy large fold", "set", 100), designs, {"folds": eq_5}),
-    "sites": (partial(holds, "8 sites known only as folds", "set", 100), sites, {"folds_are_groups": nothing}),
-    "a tiny site": (partial(holds, "one tiny site", "set", 100), sites, {"folds_are_groups": nothing}),
+    "sites": (partial(holds, "8 sites known only as folds", "set", 100), sites, {"between_folds": nothing}),
+    "mild sites": (partial(holds, "10 mildly different sites as folds", "set"), sites, {"LIKELY": 1 - 1e-12}),
+    "seeds": (partial(holds, "4 equal recipes, 3 seeds", "set", 100), RepeatNoise, {"root": no_rows}),
+    "few seeds": (partial(holds, NOISY, "set", 300), RepeatNoise, {"pooled_dof": lambda *each: each[-1]}),
+    "a tiny site": (partial(holds, "one tiny site", "set", 100), sites, {"between_folds": nothing}),
     "shared drift": (partial(holds, "shared drift", "band", 150), designs, {"Slow": lambda *_: None}),
     "longer lags": (partial(holds, "own drift", "set", 300), serial, {"LAGS": (1,)}),
     "skew over time": (partial(holds, "bursts", "gate", 500), serial, {"block_sums": lambda sums, _: sums}),

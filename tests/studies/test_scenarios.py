@@ -44,7 +44,8 @@ def test_the_learners_equal_scikit_learns():
 def test_the_stated_truth_is_what_the_estimates_scatter_around(scenario):
     def estimates(sample):
         if sample.is_metric:
-            return metrics.influence(sample.evidence(), Options())[0]
+            found, runs = metrics.influence(sample.evidence(), Options())[0], sample.design.get("runs")
+            return runs.means(found) if runs else found
         return sample.values.mean(axis=0)
 
     errors = np.array([(estimates(sample) - sample.truth)[0] for sample in samples(scenario, 20)])

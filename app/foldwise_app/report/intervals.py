@@ -67,7 +67,7 @@ def versus_baseline(result: Result, models: Sequence[ModelResult]) -> IntervalPl
     ]
     if baseline is None or not rows:
         return None
-    margin = margin_in_units(result.options["margin"], baseline.estimate)
+    margin = margin_in_units(result.options.get("margin", 0), baseline.estimate)
     fitted = Axis.around(0, [(row.lower, row.upper) for row in rows], pad=0)
     axis = Axis.spanning([fitted.low, fitted.high, -margin, margin])
     title = f"difference in {table.measure(result.reading)}"

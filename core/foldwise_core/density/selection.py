@@ -28,7 +28,7 @@ def select(evidence: Evidence, options: DensityOptions, progress: Progress | Non
         trained = series.coefficients(everything - tested[:, : most + 1])
         train_size = len(sample) - tested[:, 0].mean()
         estimates = estimates_of(tested, trained, train_size, high - low, calibrated=options.method == "calibrated")
-        analysis = analyse(estimates, tuple(map(str, range(most + 1))), options, options.alpha)
+        analysis = analyse(estimates, tuple(map(str, range(most + 1))), options)
     result = result_of(analysis, estimates, evidence.reading, options, fingerprint(evidence.values))
     result.terms = int(result.best)
     heights = _heights(series.coefficients(everything[: result.terms + 1]), options) / (high - low)

@@ -8,7 +8,7 @@ import numpy as np
 
 from foldwise_core import __version__
 from foldwise_core.engine.analysis import Analysis, analyse
-from foldwise_core.engine.method import decisions
+from foldwise_core.engine.method import decisions, gate, units
 from foldwise_core.engine.method.checks import check_rows, draws_for
 from foldwise_core.engine.method.estimates import ASSUMED_FOLDS, Estimates, Widening, estimates_of
 from foldwise_core.engine.method.summary import cautions, summary
@@ -28,14 +28,19 @@ def compare(
 ) -> Result:
     """Bands, the confidence set and the decisions, for evidence that has passed `check`."""
     digest = aside(lambda: fingerprint(evidence.values), cost=HASHING * evidence.values.size)
-    with computing(progress, expected_work(evidence, options)):
-        estimates = estimates_of(evidence, options, widening)
-        analysis = analyse(estimates, evidence.models, options, options.alpha)
-        segments = _segments(evidence, options, widening)
-    analysis = replace(analysis, gate=decisions.gate_over_segments(analysis.gate, segments))
+    compared, asked = units.over_units(evidence, options)
+    with computing(progress, expected_work(compared, asked)):
+        estimates = estimates_of(compared, asked, widening)
+        analysis = analyse(estimates, compared.models, asked)
+        segments = _segments(compared, asked, widening)
+    if analysis.gate and segments:
+        analysis = replace(analysis, gate=gate.over_segments(analysis.gate, segments, asked))
+    if options.average == "ratios":
+        analysis = _in_ratios(analysis, options, estimates.sign)
     for model, params in zip(analysis.models, evidence.params or (), strict=False):
         model.params = params
-    reading, cheapest = _reading(evidence, estimates, options), decisions.cheapest(analysis.models, options.costs or {})
+    reading = _reading(compared, estimates, asked).model_copy(update={"loss": evidence.reading.loss})
+    cheapest = decisions.cheapest(analysis.models, options.costs or {})
     result = result_of(analysis, estimates, reading, options, digest(), segments=segments or None, cheapest=cheapest)
     result.summary = summary(result, options)
     return result
@@ -46,6 +51,8 @@ def result_of(
 ) -> Result:
     """The result but for its summary, which is written from the rest."""
     asked = options.model_dump(mode="json", exclude_none=True, exclude={"tags", "callback_url"})
+    if isinstance(options, Options):
+        asked = {"average": "rows"} | ({"margin": 0.0} if options.tests_baseline else {}) | asked
     return Result(
         **vars(analysis),
         **more,
@@ -75,16 +82,30 @@ def fingerprint(values: Floats) -> str:
 def _segments(evidence: Evidence, options: Options, widening: Widening | None) -> list[Segment]:
     """The same analysis in each segment, with alpha shared among them."""
 
+    margin = options.margin if options.segment_margin is None else options.segment_margin
+
     def judged(name: str, part: Evidence) -> Segment:
         try:
             check_rows(part, options)
         except InputError:
             return Segment(name=name, rows=len(part.values), too_small=True)
-        alpha = options.alpha / len(evidence.segment_names)
-        analysis = analyse(estimates_of(part, options, widening), part.models, options, alpha)
+        planned = options.planned_rows and -(-options.planned_rows * len(part.values) // len(evidence.values))
+        own = options.model_copy(update={"margin": margin, "planned_rows": planned})
+        analysis = analyse(estimates_of(part, own, widening), part.models, own, len(evidence.segment_names))
         return Segment.model_validate({**vars(analysis), "name": name, "rows": len(part.values)})
 
     return list(map(judged, evidence.segment_names, map(evidence.take, evidence.segment_rows())))
+
+
+def _in_ratios(analysis: Analysis, options: Options, sign: float) -> Analysis:
+    best = next(model for model in analysis.models if model.name == analysis.best)
+    unit = 1 if analysis.gate and analysis.gate.difference is not None else np.exp(best.estimate)
+    return replace(
+        analysis,
+        models=[units.model_in_ratios(model, best, sign) for model in analysis.models],
+        gate=analysis.gate and units.gate_in_ratios(analysis.gate, options),
+        detectable_gap=analysis.detectable_gap and float(unit * np.expm1(min(analysis.detectable_gap, 100))),
+    )
 
 
 def _reading(evidence: Evidence, estimates: Estimates, options: Options) -> Reading:

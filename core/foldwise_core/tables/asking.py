@@ -14,6 +14,9 @@ MOST_WAYS, MOST_QUESTIONS = 24, 8
 _MEANINGS = {
     "higher_is_better=true": "for a score such as accuracy",
     "higher_is_better=false": "for a loss",
+    "average=ranks": "to count each alike, by the models' ranks on it",
+    "average=ratios": "to count each alike, by their ratios",
+    "average=rows": "if the large ones do matter more",
     "loss=given": "if they are losses or scores already",
     "loss": "to score the predictions by that loss",
     "quantile": "to score that quantile alone",

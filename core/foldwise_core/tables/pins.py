@@ -15,6 +15,7 @@ _READING = {
     "positive_class",
     "quantile",
     "fpr",
+    "average",
     "threshold",
 }
 _READING |= {"residuals", "decimal", "day_first"}

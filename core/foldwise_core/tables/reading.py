@@ -22,6 +22,7 @@ from foldwise_core.tables.decode.python import Source
 from foldwise_core.tables.decode.sizes import Budget
 from foldwise_core.tables.doubts import first_doubt
 from foldwise_core.tables.doubts.groups import unused_groups
+from foldwise_core.tables.doubts.scales import unlike_scales
 from foldwise_core.tables.plan import propose
 from foldwise_core.tables.plan.classes import with_class_names
 from foldwise_core.tables.plan.files import as_one
@@ -103,12 +104,14 @@ def _evidence(tables: list[Table], labels: list[Table], body: Body, options: Opt
         evidence, matrix = apply(table, plan, limits)
         if doubt := None if table.outputs else unused_groups(table, plan, matrix.lines, evidence.values):
             raise doubt
+        if doubt := unlike_scales(evidence, matrix):
+            raise doubt
         return with_extras(evidence, matrix, arrays)
 
     def read_and_check(options: Options) -> None:
-        from foldwise_core.engine.method.checks import check_rows  # a client that only sends files needs no engine
+        from foldwise_core.engine.method.checks import check_evidence  # a client that only sends files needs no engine
 
-        check_rows(read(options), options)
+        check_evidence(read(options), options)
 
     with np.errstate(all="ignore"):  # whatever is not finite is refused at the end, with its place
         try:

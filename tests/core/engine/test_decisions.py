@@ -44,13 +44,6 @@ def test_the_gate_is_a_one_sided_test_at_the_margin(difference, margin, verdict,
     assert result.summary.startswith({"pass": "Gate passed", "fail": "Gate failed"}.get(verdict, "Gate inconclusive"))
 
 
-def test_the_gate_looks_at_no_other_model():
-    losses = np.exp(pair(-0.1) / 2)
-    others = np.random.default_rng(1).lognormal(4, 1.5, (400, 5))
-    beside = gated(np.column_stack([losses, others]), [*NAMES, *"abcde"])
-    assert beside.gate.bound == pytest.approx(gated(losses).gate.bound)
-
-
 def test_a_margin_in_percent_is_of_the_baselines_estimate():
     losses = pair(0)
     assert gated(losses, margin="2.5%").gate.margin == pytest.approx(0.025 * losses[:, 0].mean())
@@ -111,7 +104,7 @@ def by_country():
 
 
 def test_a_candidate_that_wins_overall_and_fails_somewhere_does_not_pass():
-    table, options = by_country(), {"baseline": "live", "candidate": "new", "loss": "given"}
+    table, options = by_country(), {"baseline": "live", "candidate": "new", "higher_is_better": False}
     assert foldwise.compare(table, **options).gate.verdict == "pass"
     result = foldwise.compare(table, segment_column="country", **options)
     assert (result.gate.verdict, result.gate.failed_segments) == ("fail", ["small"])
@@ -121,12 +114,12 @@ def test_a_candidate_that_wins_overall_and_fails_somewhere_does_not_pass():
         ("tiny", 3, True, []),
     ]
     alone = foldwise.compare(table, where={"country": "small"}, alpha=0.05 / 3, **options)
-    assert result.segments[1].gate.bound == pytest.approx(alone.gate.bound)
+    assert result.segments[1].models[1].regret_upper == pytest.approx(alone.models[1].regret_upper)
 
 
 def test_equally_weighted_segments_are_fixed_strata():
     table = by_country().head(1000)
-    result = foldwise.compare(table, segment_column="country", average="segments", loss="given")
+    result = foldwise.compare(table, segment_column="country", average="segments", higher_is_better=False)
     parts = [part["new"].to_numpy() for part in table.partition_by("country")]
     assert result.models[1].estimate == pytest.approx(np.mean([part.mean() for part in parts]))
     assert result.models[1].std_error == pytest.approx(np.hypot(*map(stats.sem, parts)) / 2, rel=0.005)

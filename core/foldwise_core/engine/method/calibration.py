@@ -9,6 +9,7 @@ from foldwise_core.engine.method import paper
 from foldwise_core.engine.method.estimates import Estimates
 from foldwise_core.engine.method.pairs import Pairs
 from foldwise_core.engine.method.small_samples import hall, sign_test, skewed_side, student, wilson_side
+from foldwise_core.engine.numerics.roots import EVERY
 from foldwise_core.evidence import Codes, Floats, Mask
 
 FITTING_NOISE = 24
@@ -47,6 +48,8 @@ def near_identical(estimates: Estimates, pairs: Pairs, contenders: Mask | None) 
         k = min(FITTING_NOISE * contending_share(contenders), units / 10 if fitting.units else units / 5)
         # Twice the variance is enough, unless the pair is so close that its standard error is itself mostly chance.
         added = np.fmin(np.minimum(k * closeness, 1 + 2 * closeness), added)
+    if estimates.repeats:  # Between repeats of a cross-validation, that same noise has shown already.
+        added = np.maximum((1 - sum(estimates.repeats.shares(pairs.models, pairs.rivals, errors))) * (1 + added) - 1, 0)
     widened = errors * np.sqrt(1 + added)
     return np.asarray(np.maximum(pairs.errors, widened) if fitting.floor else widened)
 
@@ -80,7 +83,7 @@ def pooled_skews(pairs: Pairs) -> Floats:
     return np.asarray((HIDDEN_SKEW * np.minimum(pairs.skews, pooled[:, None])).clip(-1, 0))
 
 
-def few_rows(t: Floats, dof: float) -> Floats:
+def few_rows(t: Floats, dof: Floats | float) -> Floats:
     """Step 3: the normal score with the tail that t has in Student's distribution."""
     return np.asarray(np.copysign(special.ndtri(special.stdtr(dof, -np.abs(t))), t))
 
@@ -147,7 +150,10 @@ def bands(estimates: Estimates, errors: Floats, contenders: Mask, critical: Floa
         errors = np.hypot(errors, own_fitting_errors(estimates, contenders))
     if floor := fitting.floor or estimates.slow:
         errors = np.maximum(errors, floor.errors)
-    quantile = student(critical, estimates.slow.dof if estimates.slow else estimates.dof)
+    dof: Floats | float = estimates.slow.dof if estimates.slow else estimates.dof
+    if noise := estimates.repeats:
+        dof, errors = noise.pooled_dof(EVERY, None, errors, float(dof)), np.hypot(errors, noise.missing_from_bands())
+    quantile = student(critical, dof)
     hidden = np.where(np.isinf(rates.trials), HIDDEN_SKEW, 1) if rates else HIDDEN_SKEW
     typical = median(skews.tolist())  # A model that has not shown its tail yet likely has one like the others'.
     below = quantile * errors * skewed_side(-hidden * np.minimum(skews, typical), quantile)

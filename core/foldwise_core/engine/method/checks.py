@@ -6,6 +6,8 @@ import numpy as np
 
 from foldwise_core.engine.method import metrics
 from foldwise_core.engine.method.estimates import row_shares
+from foldwise_core.engine.method.looks import Looks
+from foldwise_core.engine.method.units import over_units
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Evidence, Floats
 from foldwise_core.limits import UNLIMITED, Limits
@@ -23,12 +25,30 @@ TAIL_DRAWS = 20
 
 
 def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> None:
-    _check_size(evidence, options, limits)
     _check_names(evidence, options)
-    check_rows(evidence, options)
-    _check_margin(evidence, options)
-    _check_segments(evidence, options)
     _check_refits(evidence, options)
+    if options.planned_rows and len(evidence.values) > options.planned_rows:
+        raise InputError(
+            f"There are {len(evidence.values):,} rows, more than planned_rows={options.planned_rows:,}. Raising "
+            "the plan after a look voids its promise: send the planned rows alone, or make a new plan on fresh rows.",
+            code="too_many_rows",
+            option="planned_rows",
+        )
+    compared, asked = check_evidence(evidence, options)
+    _check_size(compared, asked, limits)
+    for option in ("margin", "segment_margin"):
+        _check_margin(compared, asked, option)
+    _check_segments(compared, asked)
+
+
+def check_evidence(evidence: Evidence, options: Options) -> tuple[Evidence, Options]:
+    """Whether it can be compared at all, whatever is to be decided. Gives what is compared."""
+    compared, asked = over_units(evidence, options)
+    if len(compared.values) < min(FEWEST_ROWS, len(evidence.values)):
+        detail = f"average={options.average} needs at least {FEWEST_ROWS} data sets or series, and there are"
+        raise InputError(f"{detail} {len(compared.values)}.", code="too_few_rows", option="average", choices=["rows"])
+    check_rows(compared, asked)
+    return compared, asked
 
 
 def check_rows(evidence: Evidence, options: Options) -> None:
@@ -75,11 +95,12 @@ def draws_for(options: CommonOptions, alpha: float) -> int:
 
 def _check_size(evidence: Evidence, options: Options, limits: Limits) -> None:
     models, segments = len(evidence.models), len(evidence.segment_names)
-    draws = draws_for(options, options.alpha)
+    alpha = Looks.of(len(evidence.values), options.planned_rows).level(options.alpha)
+    draws = draws_for(options, alpha)
     limits.check("max_models", models)
     limits.check("max_draws", draws)
     if 0 < segments <= MOST_SEGMENTS:
-        each = draws_for(options, options.alpha / segments)
+        each = draws_for(options, alpha / segments)
         limits.check("max_draws", each)
         draws += segments * each
     limits.check("max_work", draws * models**2)
@@ -105,9 +126,9 @@ def _check_names(evidence: Evidence, options: Options) -> None:
         )
 
 
-def _check_margin(evidence: Evidence, options: Options) -> None:
+def _check_margin(evidence: Evidence, options: Options, option: str) -> None:
     """A margin of 1 on an accuracy is meant as one point, and would pass any candidate."""
-    reading, margin = evidence.reading, options.margin
+    reading, margin = evidence.reading, getattr(options, option)
     if not margin:
         return
     if reading.loss in MEASURES:
@@ -121,10 +142,10 @@ def _check_margin(evidence: Evidence, options: Options) -> None:
         is_too_wide = abs(margin) >= high - low and not options.scale_by
     if is_too_wide:
         raise InputError(
-            f"margin={margin} is as wide as the range of the {reading.measure}, {low:g} to {high:g}, so it would "
+            f"{option}={margin} is as wide as the range of the {reading.measure}, {low:g} to {high:g}, so it would "
             "decide the gate alone. Give it in those units, as 0.01 for a point, or as a percentage of the baseline.",
             code="invalid_option",
-            option="margin",
+            option=option,
         )
 
 
@@ -136,6 +157,9 @@ def _check_segments(evidence: Evidence, options: Options) -> None:
             code="too_many_segments",
             option="segment_column",
         )
+    if options.segment_margin is not None and evidence.segments is None:
+        detail = "segment_margin needs segment_column too, and an average other than ranks or ratios."
+        raise InputError(detail, code="missing_option", option="segment_column")
     if options.average != "segments":
         return
     if evidence.segments is None:
@@ -165,10 +189,11 @@ def _check_refits(evidence: Evidence, options: Options) -> None:
         )
     if risks is None:
         return
-    if any(labels is not None for labels in (evidence.groups, evidence.times, evidence.weights, evidence.segments)):
+    labels = evidence.groups, evidence.times, evidence.weights, evidence.segments
+    if any(each is not None for each in labels) or options.average in ("ranks", "ratios"):
         raise InputError(
             "estimand=procedure changes one row at a time, so it needs independent, unweighted rows: no groups, "
-            "times, weights or segments. Use estimand=fitted.",
+            "times, weights, segments, ranks or ratios. Use estimand=fitted.",
             code="unsupported_design",
             option="estimand",
             choices=["fitted"],

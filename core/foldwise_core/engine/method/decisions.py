@@ -1,8 +1,8 @@
-"""From intervals for pairs to decisions: regret, ranks, verdicts against a baseline, and the gate."""
+"""From intervals for pairs to decisions: regret, ranks, verdicts against a baseline, and what would settle them."""
 
 import math
-from dataclasses import dataclass
-from typing import Literal
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from scipy import special
@@ -10,10 +10,11 @@ from scipy import special
 from foldwise_core.engine.method.inference import Asymptotic
 from foldwise_core.engine.method.pairs import Pairs, only, over_all_pairs, pairs_of
 from foldwise_core.evidence import Array, Floats, Mask
-from foldwise_core.results import Cheapest, Gate, ModelResult, Segment, VersusBaseline
+from foldwise_core.results import Cheapest, ModelResult, VersusBaseline
 
 LARGEST = float(np.finfo(float).max)
 MOST_ROWS = 10**12
+POWER = 0.8
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,6 @@ class Standings:
 
 def standings(inference: Asymptotic, criticals: Floats, for_ranks: float, could_be_best: Mask) -> Standings:
     """How far each model can be behind the best, and its range of ranks, for all models at once."""
-    criticals = inference.regret_criticals(criticals)
 
     def of_some(pairs: Pairs) -> tuple[Floats, Array, Array]:
         slack, leaders = inference.slack(pairs), could_be_best[pairs.models]
@@ -76,38 +76,6 @@ def versus_baseline(inference: Asymptotic, baseline: int, margin: float, critica
     ]
 
 
-def gate(
-    inference: Asymptotic, names: tuple[str, ...], candidate: int, baseline: int, margin: float, alpha: float
-) -> Gate:
-    """One pair, one-sided: is the candidate surely less than `margin` worse than the baseline?"""
-    estimates, critical = inference.estimates, float(-special.ndtri(alpha))
-    pairs = pairs_of(estimates, only(candidate), only(baseline))
-    gap = float(pairs.gaps.clip(-LARGEST, LARGEST).item())
-    lower, upper = (float(bound.item()) for bound in intervals(inference, pairs, critical))
-    verdict: Literal["pass", "fail", "inconclusive"]
-    verdict = "pass" if upper < margin else "fail" if lower > margin else "inconclusive"
-    reach = upper - gap if gap < margin else gap - lower
-    return Gate(
-        verdict=verdict,
-        test="non_inferiority" if margin else "superiority",
-        candidate=names[candidate],
-        baseline=names[baseline],
-        difference=estimates.sign * gap + 0.0,
-        bound=estimates.sign * upper + 0.0,
-        margin=margin,
-        rows_needed=rows_needed(estimates.fitting.rows, reach, abs(margin - gap))
-        if verdict == "inconclusive"
-        else None,
-    )
-
-
-def gate_over_segments(gate: Gate | None, segments: list[Segment]) -> Gate | None:
-    """The gate fails if it fails in any segment."""
-    failed = [each.name for each in segments if each.gate and each.gate.verdict == "fail"]
-    update = {"verdict": "fail", "failed_segments": failed, "rows_needed": None}
-    return gate.model_copy(update=update) if gate and failed else gate
-
-
 def cheapest(models: list[ModelResult], costs: dict[str, float]) -> Cheapest | None:
     priced = [model for model in models if model.name in costs and model.in_set]
     if not priced:
@@ -116,15 +84,55 @@ def cheapest(models: list[ModelResult], costs: dict[str, float]) -> Cheapest | N
     return Cheapest(name=model.name, cost=costs[model.name], gap=model.gap, regret_upper=model.regret_upper)
 
 
-def rows_to_separate(inference: Asymptotic, second: int, best: int, critical: float) -> int | None:
+@dataclass(frozen=True)
+class Prospect:
+    """What it would take to settle a test."""
+
+    rows: int
+    reach: float
+    """Of the interval's side that is in the way."""
+    detectable: float
+    """How far from the line the truth must be to be shown so with a chance of `POWER`."""
+    of_repeats: float
+    """The share of the variance that more rows would not lessen."""
+    distance: float = 0.0
+    """Of the estimate from the line."""
+
+    def towards(self, distance: float, reach: float) -> Self:
+        return replace(self, distance=distance, reach=reach)
+
+    @property
+    def needs_repeats(self) -> bool:
+        """The repeats' noise alone is in the way, and is no small part of all."""
+        return self.of_repeats > 0.25 and self.distance <= self.reach * math.sqrt(self.of_repeats)
+
+    def rows_needed(self, planned_rows: int | None) -> int | None:
+        """How many rows in all would shrink the side to the distance. None if none would, or none within the plan."""
+        room = (min(self.distance / self.reach, 1) ** 2 if self.reach else 0) - self.of_repeats
+        if room <= self.rows / MOST_ROWS:
+            return None
+        growth = (1 - self.of_repeats) / room  # Under a plan, the side shrinks as the rows grow and not as their root.
+        needed = int(self.rows * (math.sqrt(growth) if planned_rows else growth)) + 1
+        if planned_rows and needed > planned_rows:
+            return None
+        step = 10 ** max(0, len(str(needed)) - 2)
+        return min(-(-needed // step) * step, planned_rows or 10 * MOST_ROWS)
+
+
+def prospect_of(inference: Asymptotic, subject: Pairs | int, reach: float) -> Prospect:
+    """Of one pair, or of one model's own value."""
+    estimates = inference.estimates
+    if isinstance(subject, Pairs):
+        models, rivals, errors, tested = subject.models, subject.rivals, subject.errors, inference.errors(subject)
+    else:
+        models, rivals = only(subject), None
+        errors = tested = estimates.moments.errors[models]
+    of_repeats = np.sum(estimates.repeats.shares(models, rivals, errors)) if estimates.repeats else 0
+    detectable = reach + special.ndtri(POWER) * tested.item()
+    return Prospect(estimates.fitting.rows, reach, float(detectable), min(float(of_repeats), 1))
+
+
+def of_top_two(inference: Asymptotic, best: int, second: int, critical: float) -> Prospect:
     pair = pairs_of(inference.estimates, only(second), only(best))
-    return rows_needed(inference.estimates.fitting.rows, inference.slack(pair)(critical).item(), pair.gaps.item())
-
-
-def rows_needed(rows: int, reach: float, distance: float) -> int | None:
-    """How many rows in all would shrink an interval's side from `reach` to `distance`; None if none would."""
-    if distance <= reach * math.sqrt(rows / MOST_ROWS):
-        return None
-    needed = max(rows + 1, int(rows * (reach / distance) ** 2) + 1)
-    step = 10 ** max(0, len(str(needed)) - 2)
-    return int(-(-needed // step) * step)
+    reach = inference.slack(pair)(critical).item()
+    return prospect_of(inference, pair, reach).towards(pair.gaps.item(), reach)

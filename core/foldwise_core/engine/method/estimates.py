@@ -4,12 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from foldwise_core.engine.method import designs, metrics, sites
+from foldwise_core.engine.method import designs, metrics, repeats, sites
 from foldwise_core.engine.method.designs import Design, Slow
+from foldwise_core.engine.method.repeats import RepeatNoise
 from foldwise_core.engine.numerics.families import sharp_moments
 from foldwise_core.engine.numerics.gaussian import Gaussian, measure
 from foldwise_core.engine.numerics.moments import Moments
-from foldwise_core.engine.numerics.roots import Centred, centred, shared_ones
+from foldwise_core.engine.numerics.roots import Centred, CovarianceRoot, centred, shared_ones
 from foldwise_core.evidence import Array, Codes, Evidence, Floats
 from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.options import Options
@@ -71,6 +72,7 @@ class Estimates:
     range: tuple[float, float] = (-np.inf, np.inf)
     rates: Rates | None = None
     slow: Slow | None = None
+    repeats: RepeatNoise | None = None
     folds_are_groups: bool = False
 
 
@@ -78,12 +80,16 @@ def estimates_of(evidence: Evidence, options: Options, widening: Widening | None
     name, rows, shares = evidence.reading.loss, len(evidence.values), row_shares(evidence, options)
     sign = -1.0 if evidence.reading.higher_is_better else 1.0
     independent = shares is None and evidence.groups is None and evidence.times is None
-    within_folds = independent and name not in METRICS
-    losses = _losses(evidence, options, shares, sign, evidence.folds if within_folds else None)
-    design = _design(losses, evidence, options, shares)
+    # A fold may have too few positive rows to show the spread of a metric that rests on them.
+    within_folds = independent and (name not in METRICS or MEASURES[name].takes in ("numbers", "classes"))
+    losses, design, noise = _with_design(evidence, options, shares, sign, evidence.folds if within_folds else None)
     moments, gaussian = _measured(design)
-    if within_folds and options.method == "calibrated" and sites.folds_are_groups(evidence, design, moments):
-        return replace(estimates_of(replace(evidence, groups=evidence.folds), options, widening), folds_are_groups=True)
+    if within_folds and options.method == "calibrated" and (between := sites.between_folds(evidence, design, moments)):
+        if between.are_groups:
+            as_groups = estimates_of(replace(evidence, groups=evidence.folds), options, widening)
+            return replace(as_groups, folds_are_groups=True)
+        design = replace(design, root=design.root.times(np.sqrt(between.ratio)), dof=min(design.dof, between.dof))
+        moments, gaussian = _measured(design)
 
     units = None if evidence.groups is None else design.dof + 1
     is_relative = name == "given" and _is_relative(evidence.values, losses)
@@ -98,8 +104,9 @@ def estimates_of(evidence: Evidence, options: Options, widening: Widening | None
         sign=sign,
         range=(low, high),
         slow=design.slow,
+        repeats=noise,
     )
-    counting = options.method == "calibrated" and shares is None
+    counting = options.method == "calibrated" and shares is None and not (noise and name in METRICS)
     if name in METRICS:
         estimates = _of_metric(estimates, evidence, options, counting)
     # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
@@ -118,17 +125,28 @@ def row_shares(evidence: Evidence, options: Options) -> Floats | None:
     return None if weights is None or weights.min() == 1 else weights / weights.sum()
 
 
-def _losses(evidence: Evidence, options: Options, shares: Floats | None, sign: float, folds: Codes | None) -> Centred:
-    """With lower better, and centred within these folds or equal segments. A metric's are the rows' influence on it."""
-    values, means, influence = evidence.values, None, metrics.influence
-    strata = np.zeros(len(values), np.intp) if folds is None or np.bincount(folds).min() <= 2 else folds
+def _with_design(
+    evidence: Evidence, options: Options, shares: Floats | None, sign: float, folds: Codes | None
+) -> tuple[Centred, Design, RepeatNoise | None]:
+    """The losses, with lower better and centred within these folds or equal segments; and their covariance."""
+    runs, influence = evidence.runs, metrics.influence
+    strata = np.zeros(len(evidence.values), np.intp) if folds is None or np.bincount(folds).min() <= 2 else folds
     if options.average == "segments" and evidence.segments is not None:
         strata, influence = evidence.segments, metrics.mean_influence
-    if evidence.reading.loss in METRICS:
-        means, values = influence(evidence, options)
-    losses = centred(values, strata, shares)
-    deviations = losses.deviations if sign > 0 else losses.deviations.times(-1)
-    return Centred(sign * (losses.means if means is None else means), deviations, losses.is_binary)
+    values, of_runs, means, run_means = evidence.values, (runs or evidence).values, None, None
+    if evidence.reading.loss in METRICS:  # Its losses are the rows' influence on it.
+        run_means, of_runs = influence(evidence, options)
+        means, values = (runs.means(run_means), runs.means(of_runs)) if runs else (run_means, of_runs)
+    found = centred(values, strata, shares)
+    losses = Centred(sign * (found.means if means is None else means), found.deviations.times(sign), found.is_binary)
+    design = _design(losses, evidence, options, shares)
+    if not runs or options.method == "gaussian" or options.estimand == "procedure":
+        return losses, design, None
+    residuals, magnitudes = centred(of_runs - values[:, runs.owners], strata, shares), found.deviations.magnitudes
+    apart = residuals.means if run_means is None else run_means - runs.means(run_means)[runs.owners]
+    noise = repeats.noise_of(runs, apart, _design(residuals, evidence, options, shares).root.matrix(), magnitudes)
+    root = CovarianceRoot.of(np.vstack([design.root.matrix(), noise.root()]), magnitudes)
+    return losses, replace(design, root=root), noise
 
 
 def _design(losses: Centred, evidence: Evidence, options: Options, shares: Floats | None) -> Design:
@@ -152,7 +170,9 @@ def _of_metric(estimates: Estimates, evidence: Evidence, options: Options, count
     metric, models = METRICS[name], len(estimates.risks)
     if metric.trials is None:
         return replace(estimates, magnitudes=np.maximum(estimates.magnitudes, np.abs(estimates.risks)))
-    rare, trials = metric.support(truth), np.full(models, metric.trials(truth, evidence.values))
+    rare, runs = metric.support(truth), evidence.runs
+    trials = metric.trials(truth, runs.values if runs else evidence.values)
+    trials = runs.means(np.full(len(runs.owners), trials)) if runs else np.full(models, trials)
     shared = shared_ones(evidence.values[truth.values]) if counting and metric.of_positives_alone else None
     span = estimates.range[1] - estimates.range[0]
     return replace(

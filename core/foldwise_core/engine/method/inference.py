@@ -66,6 +66,8 @@ class Calibrated(Asymptotic):
 
     def scores(self, pairs: Pairs) -> Floats:
         t = calibration.skew(pairs, paper.t_statistics(pairs.gaps, self.errors(pairs, for_the_set=True)))
+        if self.estimates.repeats:
+            return paper.difference_statistic(calibration.few_rows(t, pairs.dof))
         if self.estimates.rates and self.estimates.rates.shared_ones is not None:
             return calibration.few_disagreements(self.estimates, pairs, t)
         return calibration.few_rows(paper.difference_statistic(t), self.estimates.dof)
@@ -74,7 +76,7 @@ class Calibrated(Asymptotic):
         errors, skews = self.errors(pairs), calibration.pooled_skews(pairs)
 
         def at(critical: Floats | float) -> Floats:
-            quantile = student(critical, self.estimates.dof)
+            quantile = student(critical, pairs.dof)
             slack = errors * np.fmax(quantile, hall_inverse(quantile, skews))
             return calibration.unseen_disagreements(self.estimates, pairs, slack, critical)
 

@@ -30,7 +30,12 @@ def check(evidence: Evidence, options: Options) -> None:
 
 
 def influence(evidence: Evidence, options: Options) -> tuple[Floats, Floats]:
-    """Each model's metric, and rows x models influence values whose weighted mean is zero."""
+    """Each model's metric, and rows x models influence values whose weighted mean is zero.
+
+    Where there are repeats, these are each run's.
+    """
+    if runs := evidence.runs:
+        evidence = replace(evidence, values=runs.values, class_scores=runs.class_scores, runs=None)
     truth, (rows, models) = truth_of(evidence, options), evidence.values.shape
     if scores := evidence.class_scores:  # each class against the rest
         each = (
@@ -60,7 +65,7 @@ def _mean(parts: Iterable[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
 
 def mean_influence(evidence: Evidence, options: Options) -> tuple[Floats, Floats]:
     """The same for the mean of the segments' metrics."""
-    values, estimates = np.empty(evidence.values.shape), []
+    values, estimates = np.empty((evidence.runs or evidence).values.shape), []
     for rows in evidence.segment_rows():
         estimate, values[rows] = influence(evidence.take(rows), options)
         estimates.append(estimate)

@@ -24,6 +24,7 @@ class Pairs:
     """Positive where the model looks worse."""
     errors: Floats
     skews: Array
+    dof: Floats | float
 
     def of(self, table: Array) -> Array:
         """These pairs' entries in a models x models table."""
@@ -45,8 +46,9 @@ def only(model: int) -> slice:
 def pairs_of(estimates: Estimates, models: slice = EVERY, rivals: slice = EVERY) -> Pairs:
     gaps, rounding = estimates.risks[models, None] - estimates.risks[rivals], ROUNDING * estimates.magnitudes
     gaps[np.abs(gaps) <= np.maximum(rounding[models, None], rounding[rivals])] = 0
-    moments = estimates.moments
-    return Pairs(models, rivals, gaps, moments.pair_errors(models, rivals), moments.pair_skews[models, rivals])
+    errors, noise = estimates.moments.pair_errors(models, rivals), estimates.repeats
+    dof = noise.pooled_dof(models, rivals, errors, estimates.dof) if noise else estimates.dof
+    return Pairs(models, rivals, gaps, errors, estimates.moments.pair_skews[models, rivals], dof)
 
 
 def over_all_pairs(estimates: Estimates, work: Callable[[Pairs], Value]) -> Iterator[Value]:

@@ -30,6 +30,8 @@ class Simulation:
     """The largest of those, for the ranks."""
     baseline: Maximum
     """The same of the baseline's differences, in either direction."""
+    own: Maximum | None
+    """Over all models but the baseline, of G[r] / se[r], for a gate's own bounds."""
 
     def for_ranks(self, alpha: float) -> float:
         """The critical value over all pairs. From fewer draws than the rest, it errs on the safe side."""
@@ -74,23 +76,29 @@ def difference(statistics: Floats, simulation: Simulation) -> Floats:
     return simulation.difference.tail(statistics)
 
 
-def simulate(draws: Draws, rivals: list[Panel], statistics: Floats, alpha: float, baseline: int | None) -> Simulation:
+def simulate(
+    draws: Draws, rivals: list[Panel], statistics: Floats, alpha: float, baseline: int | None, *, with_own: bool
+) -> Simulation:
     """Take all the maxima in one pass over the draws."""
-    count, others = len(statistics), max(1, len(statistics) - 1)
-    plausible = worth_simulating(statistics, others, draws)
+    count, others, nothing = len(statistics), max(1, len(statistics) - 1), np.empty(0)
+    plausible, candidates = worth_simulating(statistics, others, draws), np.arange(count) != baseline
+    plausible = plausible if baseline is None else np.union1d(plausible, baseline)
 
     def maxima_of(batch: Batch) -> list[Array]:
-        band = np.abs(draws.standardised(batch)).max(axis=0)
-        of_baseline = np.empty(0) if baseline is None else batch.maxima(rivals, np.array([baseline]), both_ways=True)
+        standardised = draws.standardised(batch)
+        own = standardised[candidates].max(axis=0) if with_own else nothing
+        of_baseline = nothing if baseline is None else batch.maxima(rivals, np.array([baseline]), both_ways=True)
+        found = [np.abs(standardised).max(axis=0), of_baseline, own]
         if len(plausible) < count and batch.first >= RANK_DRAWS / alpha:
-            return [band, batch.maxima(rivals, plausible), np.empty(0), of_baseline]
+            return [*found, batch.maxima(rivals, plausible), nothing]
         of_each = batch.maxima(rivals, np.arange(count))
-        return [band, of_each if len(plausible) == count else of_each[plausible], of_each.max(axis=0), of_baseline]
+        return [*found, of_each if len(plausible) == count else of_each[plausible], of_each.max(axis=0)]
 
-    band, difference, all_pairs, of_baseline = histograms(draws, maxima_of)
+    band, of_baseline, own, difference, all_pairs = histograms(draws, maxima_of)
     return Simulation(
         band=Maximum(band, terms=2 * count, both_ways=True),
         difference=of_some(difference, plausible, count, terms=others),
         all_pairs=Maximum(all_pairs, terms=max(2, count * (count - 1)), both_ways=True),
         baseline=Maximum(of_baseline, terms=2 * others, both_ways=True),
+        own=Maximum(own, terms=int(candidates.sum())) if with_own else None,
     )

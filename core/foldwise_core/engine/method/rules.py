@@ -8,6 +8,7 @@ from scipy import special
 
 from foldwise_core.engine.method import paper
 from foldwise_core.engine.method.inference import Asymptotic
+from foldwise_core.engine.method.looks import Looks
 from foldwise_core.engine.method.pairs import over_all_pairs
 from foldwise_core.engine.numerics.distributions import histograms, of_some, within_bounds, worth_simulating
 from foldwise_core.engine.numerics.draws import Batch, Draws
@@ -29,6 +30,7 @@ class Contest:
     rivals: list[Panel]
     simulation: paper.Simulation
     alpha: float
+    looks: Looks
 
 
 def difference(contest: Contest) -> Floats:
@@ -39,7 +41,7 @@ def difference(contest: Contest) -> Floats:
 def overlap(contest: Contest) -> Floats:
     """A model's band reaches the lowest upper bound (eq. 7). Its p-value is the least alpha at which it does not."""
     levels = np.r_[np.geomspace(1 / contest.draws.count, 0.1, 200), np.linspace(0.1, 0.998, 450), contest.alpha]
-    lower, upper = contest.inference.band(contest.simulation.band.critical(levels)[:, None])
+    lower, upper = contest.inference.band(contest.looks.widened(contest.simulation.band.critical(levels))[:, None])
     rounding = ROUNDING * contest.inference.estimates.magnitudes  # by which equal constants may differ
     return np.asarray(np.where(paper.overlap(lower, upper + rounding), 1, levels[:, None]).min(axis=0))
 

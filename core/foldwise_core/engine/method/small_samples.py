@@ -5,10 +5,20 @@ from scipy import special
 
 from foldwise_core.evidence import Array, Floats
 
+STEPS = 40
+BEYOND = 1e30
+"""As good as infinite, and its powers are still floats."""
 
-def student(scores: Floats | float, dof: float) -> Floats:
+
+def student(scores: Floats | float, dof: Floats | float) -> Floats:
     """The value of Student's t that has the same tail as each normal score."""
-    return np.asarray(np.copysign(special.stdtrit(dof, special.ndtr(-np.abs(scores))), scores))
+    if np.ndim(dof) == 2:  # It is dear, so a table of pairs is rounded down to a few steps. Each row has one score.
+        steps = np.ceil(STEPS / np.sqrt(dof)).astype(np.intp)
+        used = np.arange(steps.min(), steps.max() + 1)
+        table = student(np.reshape(scores, (-1, 1)), (STEPS / used) ** 2)
+        return np.take_along_axis(table, steps - used[0], axis=1)
+    quantiles = special.stdtrit(dof, special.ndtr(-np.abs(scores)))
+    return np.asarray(np.copysign(np.fmin(np.abs(quantiles), BEYOND), scores))
 
 
 def hall(t: Floats, skews: Array) -> Floats:

@@ -1,12 +1,11 @@
 """The result in words. What was asked comes first, and "cannot be ruled out" never becomes "is equal"."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from foldwise_core.engine.method.estimates import Estimates
+from foldwise_core.engine.method.wording import MORE_REPEATS, gate_in_words, listed
 from foldwise_core.options import CommonOptions, Options
-from foldwise_core.results import Caution, Gate, Result
+from foldwise_core.results import Caution, Result
 
 FEW = 20
 """Degrees of freedom below which the result warns that it rests on little."""
@@ -21,9 +20,11 @@ def summary(result: Result, options: CommonOptions) -> str:
             is_best = result.cheapest is not None and result.cheapest.name == result.best
             sentences.insert(int(is_best), _cheapest(result, options))
         if result.gate:
-            sentences.insert(0, _gate(result, result.gate, options.margin, confidence))
+            sentences.insert(0, gate_in_words(result, result.gate, options, confidence))
         elif options.baseline is not None and len(result.models) > 1:
             sentences.insert(0, _versus(result, options.baseline))
+        if result.needs_repeats and not result.gate:
+            sentences.append(MORE_REPEATS)
         if result.segments:
             sentences.append(_segments(result))
         if options.estimand == "procedure":
@@ -51,12 +52,6 @@ def cautions(estimates: Estimates, names: list[str], options: CommonOptions) -> 
     return [Caution(code=code, message=message) for code, message in found.items()]
 
 
-def listed(names: Sequence[str], noun: str = "other") -> str:
-    """Up to three names, or two and a count."""
-    shown = list(names) if len(names) <= 3 else [*names[:2], f"{len(names) - 2:,} {noun}s"]
-    return shown[0] if len(shown) == 1 else f"{', '.join(shown[:-1])} and {shown[-1]}"
-
-
 def _ranking(result: Result, confidence: str) -> str:
     best, total, measure = result.best, len(result.models), result.reading.measure
     if total == 1:
@@ -71,27 +66,6 @@ def _ranking(result: Result, confidence: str) -> str:
         return f"{lead}, and {others} can be ruled out as the best ({confidence})."
     rest = f"; {out:,} of {total:,} models {'is' if out == 1 else 'are'} ruled out" if out else ""
     return f"{lead}, but {listed(rivals)} cannot be ruled out as the best{rest} ({confidence})."
-
-
-def _gate(result: Result, gate: Gate, asked: float | str, confidence: str) -> str:
-    measure, margin = result.reading.measure, f"{gate.margin:.3g}"
-    if isinstance(asked, str):  # In a segment, the percentage is of that segment's baseline.
-        margin = asked if gate.failed_segments else f"{asked} ({margin})"
-    too_bad = f"more than {margin} worse" if gate.margin else "worse"
-    good = f"better, or less than {margin} worse," if gate.margin else "better"
-    against = f"than {gate.baseline} in {measure}"
-    if gate.failed_segments:
-        where = listed(gate.failed_segments, "other segment")
-        return f"Gate failed: {gate.candidate} is {too_bad} {against} on {where} ({confidence})."
-    if gate.verdict == "fail":
-        return f"Gate failed: {gate.candidate} is {too_bad} {against} ({confidence})."
-    if gate.verdict == "pass":
-        return f"Gate passed: {gate.candidate} is {good} {against} ({confidence})."
-    text = f"Gate inconclusive: these rows show neither that {gate.candidate} is {good} {against}"
-    text += f" nor that it is {too_bad}."
-    if gate.rows_needed:
-        text += f" If the difference holds, about {gate.rows_needed:,} rows in all would settle it."
-    return text if gate.margin else f"{text} A model that is just as good passes only with a margin."
 
 
 def _versus(result: Result, baseline: str) -> str:
@@ -130,6 +104,6 @@ def _segments(result: Result) -> str:
     sentences = []
     if beaten:
         sentences.append(f"{result.best} is ruled out as the best on {listed(beaten, 'other segment')}.")
-    if small:
+    if small and not result.gate:  # which names them itself
         sentences.append(f"There are too few rows to judge {listed(small, 'other segment')}.")
     return " ".join(sentences)

@@ -58,6 +58,10 @@ class CovarianceRoot:
         magnitudes = np.maximum(self.magnitudes[members], self.magnitudes[first])
         return replace(self, centres=centres, magnitudes=magnitudes, columns=members, reference=first)
 
+    def matrix(self) -> Floats:
+        """U whole."""
+        return np.asarray(next(self.blocks(EVERY, len(self.values))) / self.scales)
+
     def sums(self, labels: Codes) -> Floats:
         """The sum of U's rows for each label."""
         width = self.shape[1]

@@ -7,13 +7,16 @@ import numpy as np
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Codes, Evidence, Floats
 from foldwise_core.limits import Limits
-from foldwise_core.measures import MEASURES
+from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.results import Reading
 from foldwise_core.tables import columns
 from foldwise_core.tables.apply.matrix import Matrix, matrix_of
-from foldwise_core.tables.apply.models import models_of
+from foldwise_core.tables.apply.models import Models, models_of
+from foldwise_core.tables.apply.runs import runs_of
 from foldwise_core.tables.apply.scoring import class_scores, scored, truth_of
+from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.decode.dates import time_orders
+from foldwise_core.tables.doubts.rows import keeping
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.table import FILE, POSITION, REPEAT, Role, Table, listed, quoted
 
@@ -35,9 +38,10 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
         np.ascontiguousarray(columns.numbers(matrix.per_row("weight", plan["weight"][0]))) if plan["weight"] else None
     )
     segments = columns.labelled(matrix.per_row("segment", plan["segment"][0])) if plan["segment"] else None
-    values, times = matrix.values, _times(table, plan, matrix, notes)
+    values, runs, times = matrix.values, runs_of(matrix, models, own), _times(table, plan, matrix, notes)
     if plan.options.scale_by == "baseline":
-        values = _over_baseline(plan, matrix, codes("series" if plan["series"] else "group"), weights)
+        scales = _baselines_means(plan, matrix, codes("series" if plan["series"] else "group"), weights)
+        values, runs = values / scales, runs and replace(runs, values=runs.values / scales)
     roles = _roles(table, plan)
     if unused := [
         name for name, role in roles.items() if role == "ignored" and name not in plan.options.ignore_columns
@@ -62,7 +66,9 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
         reading,
         folds=folds,
         splits=_splits(table, plan),
+        runs=runs,
         groups=groups,
+        series=codes("series"),
         times=times,
         weights=weights,
         segments=None if segments is None else segments.codes.astype(np.intp),
@@ -70,17 +76,27 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
         params=tuple(models.params[name] for name in matrix.models) if models.params else None,
         sources=dict(plan.sources),
     )
-    if plan.form == "residuals":  # they were scored as predictions of zero
-        evidence = replace(evidence, truth=np.zeros(len(values)))
-    if plan.target and not MEASURES[plan.loss].is_mean:
-        evidence = replace(evidence, truth=truth_of(plan, plan.target)[matrix.lines])
-        if plan.form == "classes" and MEASURES[plan.loss].takes == "scores":
-            gaps = 0 * own  # so that every class loses the same lines
-            scores = (class_scores(table, plan, name) + gaps for name in plan.target.classes)
-            evidence = replace(
-                evidence, class_scores=tuple(matrix_of(table, plan, models, each, []).values for each in scores)
-            )
+    if plan.loss in METRICS:
+        evidence = _for_metric(evidence, matrix, models, own)
     return evidence, matrix
+
+
+def _for_metric(evidence: Evidence, matrix: Matrix, models: Models, own: Floats) -> Evidence:
+    """With the true values, and each class's scores if it needs them. `own` is NaN on the lines that lack any."""
+    table, plan, runs = matrix.table, matrix.plan, evidence.runs
+    if plan["repeat"] and not runs:
+        cause = f"loss={plan.loss} is taken in each repeat, and some lack rows that others have."
+        raise Doubt("metric_with_repeats", cause, where=keeping(table, plan["repeat"]))
+    if not plan.target:  # residuals were scored as predictions of zero
+        return replace(evidence, truth=np.zeros(len(evidence.values)))
+    evidence = replace(evidence, truth=truth_of(plan, plan.target)[matrix.lines])
+    if plan.form != "classes" or MEASURES[plan.loss].takes != "scores":
+        return evidence
+    scores = (class_scores(table, plan, name) + 0 * own for name in plan.target.classes)
+    if runs:
+        found = filter(None, (runs_of(matrix, models, each) for each in scores))
+        return replace(evidence, runs=replace(runs, class_scores=tuple(each.values for each in found)))
+    return replace(evidence, class_scores=tuple(matrix_of(table, plan, models, each, []).values for each in scores))
 
 
 def _times(table: Table, plan: Plan, matrix: Matrix, notes: list[str]) -> Codes | None:
@@ -93,7 +109,8 @@ def _times(table: Table, plan: Plan, matrix: Matrix, notes: list[str]) -> Codes 
     return columns.combined(map(columns.coded, ranks)).codes.astype(np.intp)
 
 
-def _over_baseline(plan: Plan, matrix: Matrix, series: Codes | None, weights: Floats | None) -> Floats:
+def _baselines_means(plan: Plan, matrix: Matrix, series: Codes | None, weights: Floats | None) -> Floats:
+    """Rows x 1: its mean loss on each row's series."""
     baseline = plan.options.baseline or ""
     if baseline not in matrix.models:
         detail = f"baseline: there is no model {quoted(baseline)}.{suggestion(baseline, matrix.models)}"
@@ -104,15 +121,15 @@ def _over_baseline(plan: Plan, matrix: Matrix, series: Codes | None, weights: Fl
     series = np.zeros(len(matrix.values), np.intp) if series is None else series
     own = matrix.values[:, matrix.models.index(baseline)]
     means = np.bincount(series, own if weights is None else own * weights) / np.bincount(series, weights)
-    scaled: Floats = matrix.values / means[series, None]
-    if means.min() <= 0 or not np.isfinite(scaled).all():
+    scales: Floats = means[series, None]
+    if means.min() <= 0 or not np.isfinite(matrix.values / scales).all():
         raise InputError(
             f"The mean loss of {quoted(baseline)} is not above zero in {np.count_nonzero(means <= 0):,} of the "
             "series, so it cannot scale them. Choose another baseline, or scale by a column.",
             code="invalid_scale",
             option="scale_by",
         )
-    return scaled
+    return scales
 
 
 def _splits(table: Table, plan: Plan) -> int | None:

@@ -9,6 +9,7 @@ from foldwise_core.tables.doubts.resemblance import SOME, correlations, likely_t
 from foldwise_core.tables.doubts.rows import keeping
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.classes import add_up_to_one
+from foldwise_core.tables.plan.keys import are_repeats_whole
 from foldwise_core.tables.plan.measure import class_spoken_of
 from foldwise_core.tables.table import Table, listed, quoted
 
@@ -46,7 +47,9 @@ def better_target(table: Table, plan: Plan) -> Doubt | None:
 
     if is_predicted(name := plan.target.name):
         return None
-    if not (found := [each for each in plan.spare(table)[:100] if not names.meaning(each).sense and is_predicted(each)]):
+    if not (
+        found := [each for each in plan.spare(table)[:100] if not names.meaning(each).sense and is_predicted(each)]
+    ):
         return None
     cause = f"The predictions are far from {quoted(name)}, and near {listed(found, 4)}."
     return Doubt("ambiguous_target", cause, target_column=[*found, name])
@@ -108,11 +111,10 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
         needs = "numbers to predict" if measure.takes == "numbers" else "probabilities or scores"
         cause = f"loss={plan.loss} needs {needs}."
         return Doubt("ambiguous_loss", cause, loss=["log", "brier", "zero_one"])
-    if not measure.is_mean and (plan["repeat"] or plan.options.scale_by):
-        cause = f"loss={plan.loss} is no mean of rows, so a row cannot be scaled, or averaged over its repeats."
-        return Doubt(
-            "metric_with_repeats", cause, loss=["log", "brier", "zero_one"], where=keeping(table, plan["repeat"])
-        )
+    if not measure.is_mean and (plan.options.scale_by or (plan["repeat"] and not are_repeats_whole(table, plan))):
+        cause = f"loss={plan.loss} is no mean of rows, so rows cannot be scaled, nor be missing from some repeats."
+        means = ["squared", "absolute"] if measure.takes == "numbers" else ["log", "brier", "zero_one"]
+        return Doubt("metric_with_repeats", cause, loss=means, where=keeping(table, plan["repeat"]))
     if target.numbers is None or plan.form != "numbers":
         return None
     if need := measure.objection(target.numbers[:, None], table.matrix(found)):

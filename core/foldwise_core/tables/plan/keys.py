@@ -38,6 +38,11 @@ def is_key(table: Table, plan: Plan, *more: str) -> bool:
     return table.count(*plan.key, *more, *plan.scorers) == len(table)
 
 
+def are_repeats_whole(table: Table, plan: Plan) -> bool:
+    """Whether each repeat has nearly every row, as seeds and repeated cross-validation have and random splits don't."""
+    return 10 * len(table) >= 9 * table.count(*plan.key) * table.count(*plan.scorers)
+
+
 def key_ids(table: Table, plan: Plan) -> list[str]:
     """The key's columns that are meant to name a row. An id of very few values only names a kind of row."""
     found = [name for name in plan.key if name in plan["id"] + plan["series"] + plan["index"]]
