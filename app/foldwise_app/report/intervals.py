@@ -71,7 +71,9 @@ def versus_baseline(result: Result, models: Sequence[ModelResult]) -> IntervalPl
     fitted = Axis.around(0, [(row.lower, row.upper) for row in rows], pad=0)
     axis = Axis.spanning([fitted.low, fitted.high, -margin, margin])
     title = f"difference in {table.measure(result.reading)}"
-    return IntervalPlot(axis, title, "verdict", rows, table.roles(result), [0], (-margin, margin) if margin else None)
+    return IntervalPlot(
+        axis, title, "verdict", rows, table.roles(result), [0], (-margin, margin) if margin > 0 else None
+    )
 
 
 def instability(result: Result, most: int) -> IntervalPlot | None:

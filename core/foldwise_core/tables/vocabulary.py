@@ -77,10 +77,11 @@ VARIABLES = _set(
 )
 ASIDES = WEIGHTS | _set(
     "exposure ipw sw time sec secs seconds ms latency runtime duration cost usd tokens std sd stderr var variance"
-    " lower upper lo hi lwr upr threshold rank entropy margin uncertainty len length count"
+    " lower upper lo hi lwr upr bound threshold rank entropy margin uncertainty len length count"
 )
 """As the last word of a name: what a model puts out beside its prediction or its score."""
 
+BOUNDS = _set("lower upper lo hi lwr upr bound")
 SPREADS = _set("std stderr stderror stddev standarderror standarddeviation")
 
 # What a model produced
@@ -120,6 +121,8 @@ QUALIFIERS |= _set("y is cv sample row per class label value values function at 
 SHIFTS = _set("next future lead ahead t")
 """With these or a number, a name is of the same thing at another time."""
 CHANGES = _set("reduction gain drop improvement diff difference delta change increase decrease")
+OVERALL = _set("all overall total mean average avg")
+"""What a line of means is called among the ids."""
 TOTALS = _set("mean average avg total sum diff difference delta min max best")
 
 UNTELLING = _set("value values model1 0 x v1")
@@ -134,8 +137,8 @@ FAMILIES = _set(
     "tree dt cart rpart stump knn nn neighbor neighbors neighbours nearest median zero majority dummy naive snaive"
     " random persistence baseline heuristic ridge lasso ols linear logistic logreg lr lda elasticnet svm svr svc rf"
     " forest xgb xgboost lgb lgbm lightgbm catboost gbm gbr boosting adaboost mlp cnn rnn lstm gru transformer arima"
-    " sarima sarimax ets theta prophet garch ensemble stacking blend bayes resnet vit unet esrgan bert roberta gpt"
-    " llama mistral qwen gemma claude gemini bm25"
+    " sarima sarimax ets theta prophet garch ensemble stacking stacked blend blended bayes resnet vit unet"
+    " esrgan bert roberta gpt llama mistral qwen gemma claude gemini bm25"
 )
 BENCHMARKS = _set(
     "mmlu gsm8k arc hellaswag humaneval bbh winogrande truthfulqa ifeval gpqa mbpp piqa boolq squad mnli sst2 qqp"

@@ -84,6 +84,19 @@ READ = {
         [file({"y": Y, "pred": PREDICTED[:, 0], "loss": 1}, "a"), file({"y": Y, "pred": PREDICTED[:, 1]}, "b")],
         {}, SQUARED, False),
     "two copies of the target": (file(wide(PREDICTED, y=Y)[["y", "a", "y", "b"]].copy()), {}, SQUARED, False),
+    "lines of means": (
+        pd.concat([long(LOSSES.mean(0, keepdims=True), qid=["all"]), long(qid=[f"q{row}" for row in ROWS])]), {},
+        LOSSES, False),
+    "a duration as the target": (
+        named(PREDICTED[:, :1], "predicted_trip_time", actual_trip_time=Y, residual=Y - PREDICTED[:, 0]), {},
+        SQUARED[:, :1], False),
+    "a poor model's bounds": (
+        named(-PREDICTED[:, :1], "pred", y=Y, lower_bound=-PREDICTED[:, 0] - 1), {"loss": "squared"},
+        (PREDICTED[:, :1] + Y[:, None]) ** 2, False),
+    "paths as the truth": (wide(SCORES, ground_truth=[f"masks/{row}.nii" for row in ROWS]), UP, SCORES, True),
+    "trec_eval": (
+        [file({"m": ["map", "P_5"] * N, "q": ROWS.repeat(2), "v": np.c_[own, 1 - own].ravel()}, name, header=False)
+         for name, own in zip("ab", SCORES.T, strict=True)], {"value_column": "map"}, SCORES, True),
     "labels in two halves": (
         [*each_model(PREDICTED, "y_pred", id=ROWS), *(labels({"id": ROWS[at::2], "y": Y[at::2]}) for at in (0, 1))],
         {}, SQUARED, False),
@@ -112,6 +125,12 @@ ASKED = {
         SQUARED),
     "a feature named like the target": (
         named(PREDICTED, "a_pred", "b_pred", actual_km=WORDS + 0.5, fare=Y), {}, {"target_column": "fare"}, SQUARED),
+    "another quantity's prediction": (
+        named(PREDICTED, "a_pred", "b_pred", y=Y, rain=WORDS + 0.5, wet_pred=WORDS + 0.3), {},
+        {"ignore_columns": ["wet_pred"]}, SQUARED),
+    "one model's error beside all predictions": (
+        named(PREDICTED, "ridge", "forest", votes=Y, abs_error=abs(Y - PREDICTED[:, 0])), {},
+        {"target_column": "votes", "model_columns": ["ridge", "forest"]}, SQUARED),
     "residuals": (wide(ERRORS), {}, {"residuals": True}, ERRORS**2),
     "signed errors": (long(ERRORS, "error", id=ROWS), {}, {"residuals": True}, ERRORS**2),
     "a stacked target": (stacked("gdp"), {}, {"target_column": "gdp"}, SQUARED),

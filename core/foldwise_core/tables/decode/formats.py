@@ -43,7 +43,7 @@ def read_upload(upload: Upload, budget: Budget, decimal: Decimal | None) -> Tabl
     except InputError as error:
         raise type(error)(f"{name}: {error.detail}" if upload.name else error.detail, code=error.code) from None
     except BaseException as error:  # each parser fails on damaged bytes in its own ways, and Rust's panic
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+        if isinstance(error, MemoryError) or not (isinstance(error, Exception) or "Panic" in type(error).__name__):
             raise
         reason = str(error).partition("\n")[0][:200] if type(error) is ValueError else "it is damaged or cut short"
         detail = f"Cannot read {name}: {cells.tidy(reason)}. Send CSV, xlsx, Parquet, Arrow, JSON, .npy or .npz."

@@ -51,7 +51,7 @@ def find_header(records: Sequence[Record]) -> Header:
         while first and _has_only_numbers(records[first - 1], numeric):
             first -= 1
         if not first or 2 * _filled(records[first - 1]) < max(filled, 3):
-            return Header(default_names(width), first, records[:first], found=False)
+            return _without_header(records, first, width)
         first -= 1
     start = next((index for index in range(first + 1, len(records)) if any(records[index])), 0)
     if not start:
@@ -60,6 +60,13 @@ def find_header(records: Sequence[Record]) -> Header:
     if len(records[first]) == width - 1 and _are_row_names(body):
         header = ["", *records[first]]  # R's write.table
     return Header(column_names(_with_targets_apart(header)), start, records[:first], found=True)
+
+
+def _without_header(records: Sequence[Record], first: int, width: int) -> Header:
+    """trec_eval -q, and the tools that follow it, write a measure, a query and a value on each line."""
+    if width == 3 and any(names.meaning(record[0]).is_measure for record in records[first:] if record):
+        return Header(["measure", "query_id", "value"], first, records[:first], found=True)
+    return Header(default_names(width), first, records[:first], found=False)
 
 
 def _with_targets_apart(header: Sequence[str]) -> Iterator[str]:

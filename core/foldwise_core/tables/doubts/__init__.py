@@ -21,7 +21,7 @@ _OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
     models.values_in_target,
     models.rival_outputs,
     predictions.target_at_odds,
-    predictions.better_target,
+    predictions.of_another_column,
     strays.odd_columns,
     strays.models_left_out,
     strays.weight_among_features,

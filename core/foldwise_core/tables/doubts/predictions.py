@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise_core.evidence import Mask
 from foldwise_core.measures import MEASURES
 from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
@@ -36,23 +37,27 @@ def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
     )
 
 
-def better_target(table: Table, plan: Plan) -> Doubt | None:
-    """The predictions fit the column that is named like a target worse than its mean does, and fit another well."""
-    if plan.form != "numbers" or not plan.target or plan.was_told("target") or not plan.outputs.values:
+def of_another_column(table: Table, plan: Plan) -> Doubt | None:
+    """Predictions that fit their target worse than its mean does, and fit a spare column better."""
+    found = plan.outputs.values[:30]
+    if plan.form != "numbers" or not plan.target or not found:
         return None
-    some = table.sample(plan.outputs.values[:30], SOME)
+    some, target = table.sample(found, SOME), plan.target.name
 
-    def is_predicted(name: str) -> bool:
-        return bool(np.fmin.reduce(unexplained(some, table.sample([name], SOME)[:, 0])) < 1)
+    def fit(name: str) -> Mask:
+        return unexplained(some, table.sample([name], SOME)[:, 0]) < 1
 
-    if is_predicted(name := plan.target.name):
+    if (own := fit(target)).all():
         return None
-    if not (
-        found := [each for each in plan.spare(table)[:100] if not names.meaning(each).sense and is_predicted(each)]
-    ):
+    fits = {name: fit(name) & ~own for name in plan.spare(table)[:100] if names.may_be_target(name)}
+    if not (others := [name for name in fits if fits[name].any()]):
         return None
-    cause = f"The predictions are far from {quoted(name)}, and near {listed(found, 4)}."
-    return Doubt("ambiguous_target", cause, target_column=[*found, name])
+    strays = [name for at, name in enumerate(found) if any(fits[each][at] for each in others)]
+    cause = f"{listed(strays, 4)} may predict {listed(others, 4)}, and not {quoted(target)}."
+    if not own.any():
+        return None if plan.was_told("target") else Doubt("ambiguous_target", cause, target_column=[*others, target])
+    ways = {"ignore_columns": [strays], "model_columns": [list(plan.outputs.values)]}
+    return None if plan.was_told("outputs") else Doubt("odd_column", cause, **ways)
 
 
 def unlike_predictions(table: Table, plan: Plan) -> Doubt | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from foldwise_core.evidence import Floats
-from foldwise_core.tables import columns, names, vocabulary
+from foldwise_core.tables import columns, names
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.table import FILE, Table
 
@@ -38,7 +38,7 @@ def is_balanced(table: Table, name: str) -> bool:
 def likely_targets(table: Table, plan: Plan, found: Sequence[str] | None = None) -> list[str]:
     """Of these columns, or the spare ones, those that rise or fall with the outputs: the closest first."""
     found = [name for name in (plan.spare(table) if found is None else found)[:100] if name != FILE and not plan.target]
-    found = [name for name in found if not names.mentions(name, vocabulary.FAMILIES) and not names.meaning(name).sense]
+    found = list(filter(names.may_be_target, found))
     closeness = {}
     for name in (name for name in found if not plan.scorers or table.follows(name, plan.key)):
         others = [each for each in plan.outputs.values[-10:] if each != name and columns.is_numeric(table[each])]

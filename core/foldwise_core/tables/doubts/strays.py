@@ -1,6 +1,7 @@
 """Columns of a wide table that are taken for models and may be none, or the reverse."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,7 +11,7 @@ from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.columns import is_fractional, is_numeric
 from foldwise_core.tables.doubts.resemblance import SOME, correlations, is_balanced, likely_targets, unexplained
 from foldwise_core.tables.plan import Plan
-from foldwise_core.tables.table import FILE, Table, listed, quoted
+from foldwise_core.tables.table import FILE, Outputs, Table, listed, quoted
 
 FAR_PREDICTION = 4
 """A prediction's squared error is not this many times both the target's variance and the best model's."""
@@ -106,9 +107,12 @@ def models_left_out(table: Table, plan: Plan) -> Doubt | None:
     spare = [name for name in plan.spare(table)[:100] if _names_nothing_else(name) and name not in options.where]
     if not (left_out := [name for name in unsure + spare if _is_like_a_model(table, plan, name)]):
         return None
+    as_models = replace(plan, outputs=Outputs(left_out, left_out))
+    targets = likely_targets(table, as_models, spare) if is_wide and not plan.outputs.are_predictions else []
     return Doubt(
         "odd_column",
         f"{listed(left_out)} could be compared as well as {listed(found, 3)}.",
+        together=[{"target_column": name, "model_columns": left_out} for name in targets if name not in left_out],
         model_columns=[[name for name in table.columns if name in left_out or name in found]] if is_wide else [],
         value_column=[] if is_wide else left_out,
         weight_column=[name for name in left_out if name in plan["weight"]],

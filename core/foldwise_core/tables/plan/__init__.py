@@ -12,6 +12,7 @@ from foldwise_core.tables.plan.selection import (
     complete_lines,
     stacked_target,
     unstacked,
+    with_measure_as_lines,
     with_verdicts_as_numbers,
 )
 from foldwise_core.tables.table import Table
@@ -21,6 +22,7 @@ __all__ = ["Plan", "propose"]
 
 def propose(table: Table, options: Options) -> tuple[Table, Plan]:
     """The plan, and the table that it speaks of: without the lines that the options leave out."""
+    options = with_measure_as_lines(table, options)
     table = with_verdicts_as_numbers(chosen_lines(table, options.where))
     plan = with_outputs(table, with_roles(table, Plan(options)))
     table, plan = with_key(*complete_lines(*quantile_lines(table, plan)))

@@ -28,6 +28,8 @@ def holding(table: Table, plan: Plan, found: Sequence[str]) -> Outputs:
         are_predictions = False
     elif target is None:
         are_predictions = senses <= ({"prediction", None} if plan["level"] else {"prediction"})
+    elif target.numbers is None and 2 * len(target.classes) > len(table) and columns.is_numeric(table[found[0]]):
+        are_predictions = False  # no number predicts a text that each row has its own of, such as a path or an answer
     elif senses == {"undirected"}:  # a `score` predicts numbers or two classes, and grades any other answer
         are_predictions = target.numbers is not None or target.is_binary or not columns.is_numeric(table[found[0]])
     else:
@@ -47,7 +49,7 @@ def kinds_of(table: Table, plan: Plan, found: list[str]) -> list[Outputs]:
         found = [name for name in found if name not in grouped]
     sets: dict[tuple[object, ...], list[str]] = {}
     for name, meaning in zip(found, names.meanings(found), strict=True):
-        if (meaning.sense or name in plan["value"]) and not (meaning.stem and names.is_aside(name)):
+        if (meaning.sense or name in plan["value"]) and not (meaning_in(plan, name).stem and names.is_aside(name)):
             is_label = not meaning.measure and _holds_labels(table, plan, name)
             sets.setdefault((meaning.sense, meaning.measure, is_label), []).append(name)
     for part in (part for each in sets.values() for part in _by_variant(each)):

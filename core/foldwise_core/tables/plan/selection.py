@@ -7,13 +7,25 @@ import numpy as np
 
 from foldwise_core.errors import InputError, suggestion
 from foldwise_core.evidence import Mask
-from foldwise_core.tables import cells, columns, names
+from foldwise_core.options import Options
+from foldwise_core.tables import cells, columns, names, vocabulary
 from foldwise_core.tables.plan.choices import Plan
 from foldwise_core.tables.table import FILE, Role, Table, counted, listed, quoted
 from foldwise_core.tables.target import Target
 
+FEWEST_IDS = 5
+"""Among fewer, `all` is as likely a kind of row."""
 _VERDICTS = {"yes": 1.0, "y": 1.0, "t": 1.0, "no": 0.0, "n": 0.0, "f": 0.0}
 _NEEDED: tuple[Role, ...] = ("id", "model", "fold", "repeat", "group", "time", "series", "segment", "weight", "scale")
+
+
+def with_measure_as_lines(table: Table, options: Options) -> Options:
+    """Where there is a line for each measure, `value_column` may name one of them."""
+    if (wanted := options.value_column) and not names.matching([*table.columns, *table.aliases], wanted):
+        for name in (name for name in table.columns if names.role_of(name) == "measure"):
+            if found := names.matching(table.values(name), wanted):
+                return options.model_copy(update={"value_column": None, "where": options.where | {name: found}})
+    return options
 
 
 def chosen_lines(table: Table, where: Mapping[str, str]) -> Table:
@@ -66,13 +78,19 @@ def incomplete_lines(table: Table, plan: Plan) -> Iterator[tuple[Role, str, Mask
 
 
 def complete_lines(table: Table, plan: Plan) -> tuple[Table, Plan]:
-    """Without the lines of weight zero, and under missing=drop_rows those that are incomplete."""
+    """Without the lines of means or of weight zero, and under missing=drop_rows those that are incomplete."""
     dropped = {}
     for role, name, gaps in incomplete_lines(table, plan) if plan.options.missing == "drop_rows" else ():
         dropped[f"Dropped {counted(int(gaps.sum()), 'line')} with no {role} in {quoted(name)}."] = gaps
     for name in plan["weight"][:1]:
         if (zeros := columns.numbers(table[name]) == 0).any():
             dropped[f"Left out {counted(int(zeros.sum()), 'line')} of weight zero."] = zeros
+    for name in (name for name in plan["id"] + plan["task"] if isinstance(table[name], columns.Labels)):
+        found = table.values(name)
+        if len(found) > FEWEST_IDS and (totals := [each for each in found if each.lower() in vocabulary.OVERALL]):
+            dropped[f"Left out the lines of means, where {name} is {listed(totals)}."] = columns.gaps(
+                table[name], totals
+            )
     if not dropped:
         return table, plan
     table = replace(table.take(~np.any(list(dropped.values()), axis=0)), notes=(*table.notes, *dropped))
