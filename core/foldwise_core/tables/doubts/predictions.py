@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from foldwise_core.evidence import Mask
 from foldwise_core.measures import MEASURES
 from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
@@ -9,6 +10,7 @@ from foldwise_core.tables.doubts.resemblance import SOME, correlations, likely_t
 from foldwise_core.tables.doubts.rows import keeping
 from foldwise_core.tables.plan import Plan
 from foldwise_core.tables.plan.classes import add_up_to_one
+from foldwise_core.tables.plan.keys import are_repeats_whole
 from foldwise_core.tables.plan.measure import class_spoken_of
 from foldwise_core.tables.table import Table, listed, quoted
 
@@ -35,21 +37,27 @@ def target_at_odds(table: Table, plan: Plan) -> Doubt | None:
     )
 
 
-def better_target(table: Table, plan: Plan) -> Doubt | None:
-    """The predictions fit the column that is named like a target worse than its mean does, and fit another well."""
-    if plan.form != "numbers" or not plan.target or plan.was_told("target") or not plan.outputs.values:
+def of_another_column(table: Table, plan: Plan) -> Doubt | None:
+    """Predictions that fit their target worse than its mean does, and fit a spare column better."""
+    found = plan.outputs.values[:30]
+    if plan.form != "numbers" or not plan.target or not found:
         return None
-    some = table.sample(plan.outputs.values[:30], SOME)
+    some, target = table.sample(found, SOME), plan.target.name
 
-    def is_predicted(name: str) -> bool:
-        return bool(np.fmin.reduce(unexplained(some, table.sample([name], SOME)[:, 0])) < 1)
+    def fit(name: str) -> Mask:
+        return unexplained(some, table.sample([name], SOME)[:, 0]) < 1
 
-    if is_predicted(name := plan.target.name):
+    if (own := fit(target)).all():
         return None
-    if not (found := [each for each in plan.spare(table)[:100] if not names.meaning(each).sense and is_predicted(each)]):
+    fits = {name: fit(name) & ~own for name in plan.spare(table)[:100] if names.may_be_target(name)}
+    if not (others := [name for name in fits if fits[name].any()]):
         return None
-    cause = f"The predictions are far from {quoted(name)}, and near {listed(found, 4)}."
-    return Doubt("ambiguous_target", cause, target_column=[*found, name])
+    strays = [name for at, name in enumerate(found) if any(fits[each][at] for each in others)]
+    cause = f"{listed(strays, 4)} may predict {listed(others, 4)}, and not {quoted(target)}."
+    if not own.any():
+        return None if plan.was_told("target") else Doubt("ambiguous_target", cause, target_column=[*others, target])
+    ways = {"ignore_columns": [strays], "model_columns": [list(plan.outputs.values)]}
+    return None if plan.was_told("outputs") else Doubt("odd_column", cause, **ways)
 
 
 def unlike_predictions(table: Table, plan: Plan) -> Doubt | None:
@@ -108,11 +116,10 @@ def unfit_loss(table: Table, plan: Plan) -> Doubt | None:
         needs = "numbers to predict" if measure.takes == "numbers" else "probabilities or scores"
         cause = f"loss={plan.loss} needs {needs}."
         return Doubt("ambiguous_loss", cause, loss=["log", "brier", "zero_one"])
-    if not measure.is_mean and (plan["repeat"] or plan.options.scale_by):
-        cause = f"loss={plan.loss} is no mean of rows, so a row cannot be scaled, or averaged over its repeats."
-        return Doubt(
-            "metric_with_repeats", cause, loss=["log", "brier", "zero_one"], where=keeping(table, plan["repeat"])
-        )
+    if not measure.is_mean and (plan.options.scale_by or (plan["repeat"] and not are_repeats_whole(table, plan))):
+        cause = f"loss={plan.loss} is no mean of rows, so rows cannot be scaled, nor be missing from some repeats."
+        means = ["squared", "absolute"] if measure.takes == "numbers" else ["log", "brier", "zero_one"]
+        return Doubt("metric_with_repeats", cause, loss=means, where=keeping(table, plan["repeat"]))
     if target.numbers is None or plan.form != "numbers":
         return None
     if need := measure.objection(target.numbers[:, None], table.matrix(found)):
