@@ -3,9 +3,10 @@
 import msgspec
 
 from foldwise_app import options as http_options
+from foldwise_app.costs import analysed_segments
 from foldwise_core.errors import InputError, LimitError
 from foldwise_core.evidence import Evidence
-from foldwise_core.options import CommonOptions, DensityOptions
+from foldwise_core.options import DensityOptions, Options
 from foldwise_workers.settings import Settings
 
 _MAX_TAGS, _MAX_TAG_LENGTH = 64, 1000
@@ -13,7 +14,7 @@ _MODEL_BYTES, _POINT_BYTES, _OTHER_BYTES = 600, 50, 4000
 """The most that a result takes, names apart: for each model, each point of a curve, and the rest of each analysis."""
 
 
-def check(options: CommonOptions, evidence: Evidence, settings: Settings) -> None:
+def check(options: Options | DensityOptions, evidence: Evidence, settings: Settings) -> None:
     tags = options.tags
     if len(tags) > _MAX_TAGS or any(len(name) + len(tags[name]) > _MAX_TAG_LENGTH for name in tags):
         detail = f"A job takes at most {_MAX_TAGS} tags, of {_MAX_TAG_LENGTH:,} characters each."
@@ -34,14 +35,16 @@ def check(options: CommonOptions, evidence: Evidence, settings: Settings) -> Non
         )
 
 
-def result_bytes(options: CommonOptions, evidence: Evidence) -> int:
+def result_bytes(options: Options | DensityOptions, evidence: Evidence) -> int:
     """No less than the result's JSON will take."""
     once = _bytes([dict(options), dict(evidence.reading), evidence.params]) + 2 * _bytes(evidence.segment_names)
     if isinstance(options, DensityOptions):
         return once + _OTHER_BYTES + _MODEL_BYTES * (options.max_terms + 1) + _POINT_BYTES * options.grid_points
     # Each name is in its row and in the set. A few are also the best, in the gate, or in the summary and warnings.
     names = 2 * _bytes(evidence.models) + 20 * max(map(_bytes, evidence.models))
-    return once + (1 + len(evidence.segment_names)) * (_OTHER_BYTES + _MODEL_BYTES * len(evidence.models) + names)
+    return once + (1 + analysed_segments(options, evidence)) * (
+        _OTHER_BYTES + _MODEL_BYTES * len(evidence.models) + names
+    )
 
 
 def _bytes(value: object) -> int:

@@ -16,6 +16,7 @@ BODIES = [(kind, body) for kind in EXAMPLES for body in EXAMPLES[kind].values()]
     ("comparison", {"losses": TINY, "baseline": "model_1", "segments": [0, 1, 2] * 100}),
     ("comparison", {"losses": TINY, "models": NAMES, "segments": NAMES[:10] * 30, **GATE}),
     ("comparison", {"losses": TINY, "params": [{"text": name} for name in NAMES]}),
+    ("comparison", {"losses": TINY, "segments": list(range(100)) * 3, "average": "ranks"}),
     ("density", {"sample": np.linspace(1, 2, 99).tolist(), "max_terms": 200, "grid_points": 10_000}),
 ]
 
