@@ -320,6 +320,15 @@ def test_a_reader_does_not_start_a_job_that_would_take_too_long(store, monkeypat
     assert store.get("ann", add(store, content, wait, draws=100)).status == "queued"
 
 
+@pytest.mark.parametrize("store", ["sqlite"], indirect=True)
+@pytest.mark.parametrize("shape", [(1000, 500), (220_000, 100)])
+def test_the_sizes_that_the_docs_call_quick_are_started_by_a_reader(store, monkeypatch, shape):
+    started = []
+    monkeypatch.setattr(tasks, "run", lambda task, _progress: started.append(task.evidence.values.shape))
+    add(store, npy(losses(*shape).astype("f2")), wait=60)
+    assert started == [shape]
+
+
 def test_the_draws_that_segments_take_make_a_job_large(store):
     def lane(**options):
         body = json.dumps({"losses": losses(3000, 5).tolist(), "segments": list(range(20)) * 150, **options})
