@@ -17,7 +17,8 @@ MAIN, DECISIONS, COLUMNS, INPUT, METHOD, SERVICE = GROUPS = (
 # An option that is in none of these is about the input.
 _MEMBERS = {
     MAIN: "alpha loss higher_is_better test_set max_terms basis support design",
-    DECISIONS: "baseline candidate margin costs segment_column",
+    DECISIONS: "baseline candidate margin at_least at_most planned_rows costs segment_column segment_rule "
+    "segment_margin average",
     METHOD: "method rule simultaneous draws seed estimand perturbation n_folds train_size grid_points nonnegative",
     SERVICE: "tags callback_url",
 }

@@ -49,6 +49,11 @@ def _other_cells(runs):
     return [*(share(runs, run, "band") for run in METHODS[:2]), *levels, *decisions]
 
 
+def _brief_cells(runs):
+    shares = [share(runs, "calibrated", outcome) for outcome in ("set", "band", "fixed gate", "standings")]
+    return [*shares, size(runs, "calibrated")]
+
+
 def _rows(results, cells, width):
     last = None
     for (group, name), runs in results.items():
@@ -58,7 +63,7 @@ def _rows(results, cells, width):
         last = group
 
 
-def print_tables(results):
+def print_tables(results, brief):
     sets = ["Calibrated", "Gaussian", "bankai", "honestboard"]
     sets += ["Size, calibrated", "Size, gaussian", "Size, bankai", "Size, honestboard", "Growth"]
     others = [
@@ -72,10 +77,9 @@ def print_tables(results):
         "Edge gate",
         "Standings",
     ]
-    for title, header, cells in [
-        ("Sets", sets, _set_cells),
-        ("Bands, other levels and decisions", others, _other_cells),
-    ]:
+    whole = [("Sets", sets, _set_cells), ("Bands, other levels and decisions", others, _other_cells)]
+    short = [("At 95%", ["Set", "Band", "Fixed gate", "Standings", "Size"], _brief_cells)]
+    for title, header, cells in short if brief else whole:
         print(f"\n### {title}")
         print_table(["Scenario", *header], _rows(results, cells, len(header)))
     print("\n### Exceptions")

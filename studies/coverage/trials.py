@@ -87,11 +87,13 @@ def passes_at_worst_margin(found):
     return wrong[wrong.sum(axis=1).argmax()]
 
 
-def all_outcomes(scenario, repetitions):
+def all_outcomes(scenario, repetitions, brief):
     """The outcomes of every method. The slower the method or the lesser the question, the fewer the repetitions."""
     pair = gate_pair(scenario)
     runs = {"calibrated": outcomes(scenario, repetitions, pair=pair)}
     runs["calibrated"]["fixed gate"] = passes_at_worst_margin(runs["calibrated"])
+    if brief:
+        return runs
     for name, options in {"gaussian": {"method": "gaussian"}, 0.01: {"alpha": 0.01}, 0.1: {"alpha": 0.1}}.items():
         runs[name] = outcomes(scenario, repetitions // 2, pair=pair, **options)
     if not next(samples(scenario, 1)).is_metric:
@@ -100,8 +102,8 @@ def all_outcomes(scenario, repetitions):
     return runs
 
 
-def measured(key, repetitions):
+def measured(key, repetitions, brief):
     """`all_outcomes` on one thread, for a scenario named by its group and name so that a process can be sent it."""
     group, name = key
     with threadpool_limits(1), engine.threads(1):
-        return all_outcomes(next(each for each in GROUPS[group] if each.name == name), repetitions)
+        return all_outcomes(next(each for each in GROUPS[group] if each.name == name), repetitions, brief)

@@ -13,6 +13,7 @@ import foldwise
 from foldwise_app import report
 from foldwise_core import display, tables, tasks
 from foldwise_core.errors import InputError
+from foldwise_core.measures import MEASURES
 from foldwise_core.results import Result
 
 CASES = int(os.environ.get("FOLDWISE_COMBINATIONS", "100"))
@@ -49,14 +50,15 @@ def measured(random, rows, names):
         return {"losses": values, "models": names}, {"higher_is_better": pick(random, None, True, False)}
     if kind == "numbers":
         truth = awkward(random, rows, 1)[:, 0]
-        options = pick(random, *({"loss": each} for each in ("squared", "absolute", "poisson")), None)
-        options = options or {"loss": "pinball", "quantile": pick(random, 0.5, 1e-9, 0.99)}
+        loss = pick(random, *(name for name, each in MEASURES.items() if each.takes == "numbers"))
+        options = {"loss": loss, "quantile": pick(random, 0.5, 1e-9, 0.99)}
     else:
         truth = (random.random(rows) < pick(random, 0.5, 0.5, 0.1, 0.9)).astype(int)
         chances = random.random(values.shape)
         values = pick(random, chances, chances.round(), 0 * chances, (chances + truth[:, None]) / 2, values)
-        losses = ("log", "brier", "zero_one", "hinge", "auc", "average_precision", "f1", "precision", "recall")
-        options = {"loss": pick(random, *losses), "logits": random.random() < 0.2}
+        losses = (name for name, each in MEASURES.items() if each.takes != "numbers")
+        options = {"loss": pick(random, *losses), "logits": random.random() < 0.2, "fpr": pick(random, 0.1, 0.9)}
+    truth = truth[np.arange(rows) // 2 * 2] if random.random() < 0.5 else truth  # as two repeats of a row have
     return {"y_true": truth, "predictions": dict(zip(names, values.T, strict=True))}, options
 
 
@@ -73,22 +75,28 @@ def designed(random, rows):
         arrays[unit] = labels(random, rows, pick(random, 4, 5, 12, rows))
         if unit == "times" and random.random() < 0.5:
             arrays |= {"times": np.arange(rows) // 3, "series": np.arange(rows) % 3}
-    elif random.random() < 0.2:
+    elif random.random() < 0.5:
         arrays |= {"ids": np.arange(rows) // 2, "repeats": np.arange(rows) % 2}
     if random.random() < 0.25:
         arrays["weights"] = random.random(rows) ** pick(random, 0, 1, 6) * pick(random, 1, 1e-300, 1e300)
     if random.random() < 0.3:
         arrays["segments"] = labels(random, rows, pick(random, 1, 2, 3))
         options["average"] = pick(random, "rows", "segments")
+    elif random.random() < 0.3:
+        options["average"] = pick(random, "ranks", "ratios")
+    if random.random() < 0.2:
+        options["planned_rows"] = pick(random, rows, 3 * rows, 10**15)
     return arrays, options
 
 
 def asked(random, names):
     options = {}
     if random.random() < 0.6:
-        options |= {"baseline": names[0], "margin": pick(random, 0, 0, 0.1, 1e308, "1%", "999999%")}
+        options |= {"baseline": names[0], "margin": pick(random, None, 0, 0.1, -0.1, 1e308, "1%", "-1%", "999999%")}
         options |= pick(random, {}, {"candidate": names[-1]}) if len(names) > 1 else {}
         options |= {"scale_by": "baseline"} if random.random() < 0.15 else {}
+    if random.random() < 0.2:
+        options |= {"candidate": names[-1], pick(random, "at_least", "at_most"): pick(random, 0, 0.5, -1e308, 1e308)}
     if random.random() < 0.3:
         options["costs"] = {name: pick(random, 0, 1, -1, 1e300) for name in names[random.integers(2) :]}
     return options

@@ -7,6 +7,7 @@ from foldwise_core.controls import controls
 from foldwise_core.options import CommonOptions, DensityOptions, Options
 
 PAGE = (Path(__file__).parents[2] / "docs" / "options.md").read_text()
+MEASURES = (Path(__file__).parents[2] / "docs" / "measures.md").read_text(encoding="utf-8")
 SECTIONS = dict(re.findall(r"^## (.+?)\n(.*?)(?=^## |\Z)", PAGE, re.M | re.S))
 
 
@@ -19,6 +20,7 @@ def assert_documented(members, documented):
     for control in members:
         default, meaning = documented[control.name]
         assert "".join(re.findall(r"`(.+)`", default)) == control.default, control.name
+        meaning += MEASURES if control.name == "loss" else ""
         assert set(control.choices) <= set(re.findall(r"`(\w+)`", meaning)), control.name
 
 

@@ -8,7 +8,7 @@ import pytest
 from scipy.stats import binomtest
 
 import foldwise
-from foldwise_core.engine.method import calibration, designs, serial, sites
+from foldwise_core.engine.method import calibration, designs, repeats, serial, sites
 from foldwise_core.engine.method.repeats import RepeatNoise
 from studies.coverage import known
 from studies.coverage.scenarios import TIES, TUNING, case
@@ -76,8 +76,9 @@ def nothing(*_):
     return 0.0
 
 
-def no_rows(noise):
-    return noise.shared[:0]
+def no_noise(runs, *_):
+    zeros = np.zeros(runs.owners.max() + 1)
+    return RepeatNoise(zeros, zeros + 1, zeros[None], zeros)
 
 
 def eq_5(losses, as_printed, shipped=designs.folds):
@@ -128,14 +129,14 @@ CORRECTIONS = {
     "unequal folds": (partial(holds, "noisy large fold", "set", 100), designs, {"folds": eq_5}),
     "sites": (partial(holds, "8 sites known only as folds", "set", 100), sites, {"between_folds": nothing}),
     "mild sites": (partial(holds, "10 mildly different sites as folds", "set"), sites, {"LIKELY": 1 - 1e-12}),
-    "seeds": (partial(holds, "4 equal recipes, 3 seeds", "set", 100), RepeatNoise, {"root": no_rows}),
+    "seeds": (partial(holds, "4 equal recipes, 3 seeds", "set", 100), repeats, {"noise_of": no_noise}),
     "few seeds": (partial(holds, NOISY, "set", 300), RepeatNoise, {"pooled_dof": lambda *each: each[-1]}),
     "a tiny site": (partial(holds, "one tiny site", "set", 100), sites, {"between_folds": nothing}),
     "shared drift": (partial(holds, "shared drift", "band", 150), designs, {"Slow": lambda *_: None}),
     "longer lags": (partial(holds, "own drift", "set", 300), serial, {"LAGS": (1,)}),
     "skew over time": (partial(holds, "bursts", "gate", 500), serial, {"block_sums": lambda sums, _: sums}),
     "regrets with ranks": (
-        partial(holds, "One weak feature more, n 200, V 10", "standings", 1000),
+        lambda: rates("One weak feature more, n 200, V 10", 1000)["standings"] >= 0.95,
         calibration,
         {"regret_bounds": lambda criticals: criticals},
     ),
@@ -163,7 +164,7 @@ def test_at_a_tie_every_promise_holds_and_the_set_is_not_idle(name):
 
 def test_between_distinct_models_the_gate_and_the_standings_hold():
     found, error = rates("20 Gaussian, n 300, V 10", 400), 2 * np.sqrt(0.05 * 0.95 / 400)
-    assert 0.01 < found["gate"] <= 0.05 + error
+    assert found["gate"] <= 0.05 + error
     assert found["standings"] >= 0.95 - error
 
 

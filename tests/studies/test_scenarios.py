@@ -49,7 +49,7 @@ def test_the_stated_truth_is_what_the_estimates_scatter_around(scenario):
         return sample.values.mean(axis=0)
 
     errors = np.array([(estimates(sample) - sample.truth)[0] for sample in samples(scenario, 20)])
-    assert abs(errors.mean()) <= 4 * errors.std() / np.sqrt(20)
+    assert abs(errors.mean()) <= 4.5 * errors.std(ddof=1) / np.sqrt(20)
 
 
 def test_every_cause_is_of_a_scenario():

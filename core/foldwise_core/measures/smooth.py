@@ -12,6 +12,8 @@ import numpy as np
 from foldwise_core.evidence import Array, Floats
 from foldwise_core.measures.metrics import Influence, Metric, Truth, equally, of_many_classes, of_two_classes
 
+LEAST = 1e-50
+"""To divide by less could overflow."""
 Smooth = Callable[..., Array]
 """It works on each element of its arguments apart, and takes complex numbers."""
 
@@ -126,11 +128,15 @@ def _powers(truth: Floats) -> list[Floats]:
 ROOT = of_means(np.sqrt)
 R2 = replace(
     of_means(lambda squared, first, second: 1 - squared / (second - first * first), _powers),
-    objection=lambda truth: None if np.ptp(truth.values) else "true values that vary. Pass loss=rmse",
+    objection=lambda truth: (
+        None if LEAST < np.ptp(truth.values) < 1 / LEAST else "true values that vary, by 1e-50 to 1e50. Pass loss=rmse"
+    ),
 )
 WAPE = replace(
     of_means(np.divide, lambda truth: [np.abs(truth)]),
-    objection=lambda truth: None if truth.values.any() else "a true value other than 0. Pass loss=absolute",
+    objection=lambda truth: (
+        None if np.abs(truth.values).max() > LEAST else "a true value other than 0. Pass loss=absolute"
+    ),
 )
 MCC = of_many_classes(
     of_counts(lambda hits, called, actual: [hits, called * actual, called * called, actual * actual], _matthews),

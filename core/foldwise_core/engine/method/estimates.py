@@ -145,7 +145,8 @@ def _with_design(
     residuals, magnitudes = centred(of_runs - values[:, runs.owners], strata, shares), found.deviations.magnitudes
     apart = residuals.means if run_means is None else run_means - runs.means(run_means)[runs.owners]
     noise = repeats.noise_of(runs, apart, _design(residuals, evidence, options, shares).root.matrix(), magnitudes)
-    root = CovarianceRoot.of(np.vstack([design.root.matrix(), noise.root()]), magnitudes)
+    matrix = np.vstack([design.root.matrix(), noise.root()])
+    root = CovarianceRoot.of(matrix, np.maximum(magnitudes, noise.alone * np.sqrt(len(matrix))))
     return losses, replace(design, root=root), noise
 
 

@@ -12,9 +12,11 @@ import numpy as np
 from foldwise_core.engine.numerics.parallel import in_strips
 from foldwise_core.errors import InputError
 from foldwise_core.evidence import Evidence, Floats
-from foldwise_core.measures import METRICS
+from foldwise_core.measures import MEASURES, METRICS
 from foldwise_core.measures.metrics import Truth
 from foldwise_core.options import Options
+
+LARGEST_ERROR = 1e150
 
 
 def truth_of(evidence: Evidence, options: Options) -> Truth:
@@ -27,6 +29,9 @@ def check(evidence: Evidence, options: Options) -> None:
     """Refuse true values on which the metric has no standard error."""
     if need := METRICS[evidence.reading.loss].objection(truth_of(evidence, options)):
         raise InputError(f"{evidence.reading.loss} needs {need}.", code="too_few_rows")
+    if MEASURES[evidence.reading.loss].takes == "numbers" and evidence.values.max() > LARGEST_ERROR:
+        diverged = evidence.models[evidence.values.max(axis=0).argmax()]
+        raise InputError(f"The errors of {diverged!r} are too large to compute. Leave it out.", code="values_too_large")
 
 
 def influence(evidence: Evidence, options: Options) -> tuple[Floats, Floats]:
