@@ -186,8 +186,8 @@ class Options(CommonOptions):
     @model_validator(mode="after")
     def _has_what_each_option_needs(self) -> Self:
         for asked, given, needed in [
-            ("candidate", self.candidate is not None and self.tests_baseline, "baseline"),
             ("margin", bool(self.margin), "baseline"),
+            ("candidate", self.candidate is not None and self.tests_baseline, "baseline"),
             ("segment_margin", self.segment_margin is not None, "baseline"),
             ("segment_margin", self.segment_margin is not None, "candidate"),
             ("at_least", self.at_least is not None, "candidate"),

@@ -68,8 +68,9 @@ class Measure:
             truth, predicted = (np.asarray(each, float).reshape(len(y), -1) for each in (y, fitted.predict(X)))
             return measure.score_rows(truth, predicted, self.settings).mean(axis=1)
         if measure.score_classes is None:
-            wrong = (np.reshape(fitted.predict(X), (len(y), -1)) != np.reshape(y, (len(y), -1))).any(axis=1)
-            return measure.score_rows(np.zeros(1), 1.0 * wrong, self.settings)
+            pair = (fitted.predict(X), y) if self.positive is None else (self._predictions(fitted, X), self.truth(y))
+            wrong = np.not_equal(*(np.reshape(each, (len(y), -1)) for each in pair)).any(axis=1)
+            return measure.score_rows(np.zeros(1), np.asarray(wrong, float), self.settings)
         if measure.takes == "scores":
             by_class = self._by_class(fitted, fitted.decision_function(X), -np.inf)
         else:
@@ -113,7 +114,8 @@ def measure_of(estimator: Any, y: Any, search: Any, scoring: Any, asked: Mapping
     _check_target(y, options)
     measure = MEASURES[options.loss]
     classes = None if measure.takes == "numbers" else np.unique(np.asarray(y))
-    positive = None if measure.is_mean or classes is None else _positive(classes, asked.get("positive_class"), options)
+    has_positive = classes is not None and (measure.takes_labels or not measure.is_mean)
+    positive = _positive(classes, asked.get("positive_class"), options) if has_positive else None
     return Measure(options.loss, classes, positive, options, asked.get("responses", Measure.responses))
 
 

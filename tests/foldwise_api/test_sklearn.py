@@ -212,6 +212,12 @@ def test_the_estimate_is_the_scorers_own_value(scoring, call):
     np.testing.assert_allclose(found, abs(clone(search).fit(*data).cv_results_["mean_test_score"]))
 
 
+def test_a_threshold_moves_the_accuracy_too():
+    chances = cross_val_predict(LogisticRegression(), XC, YC, method="predict_proba")[:, 1]
+    result = helpers.compare({"m": LogisticRegression()}, XC, YC, loss="accuracy", threshold=0.8)
+    assert result.models[0].estimate == pytest.approx(metrics.accuracy_score(YC, chances >= 0.8))
+
+
 def test_a_margin_is_in_the_scorers_units():
     gate = {"baseline": "alpha=0.1", "candidate": "alpha=30", "margin": 0.5}
     result = helpers.compare(ridges(scoring="r2"), X, Y, **gate)

@@ -1,6 +1,7 @@
 """A comparison from end to end."""
 
 import hashlib
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +38,7 @@ def compare(
         analysis = replace(analysis, gate=gate.over_segments(analysis.gate, segments, asked))
     if options.average == "ratios":
         analysis = _in_ratios(analysis, options, estimates.sign)
+    analysis = _in_rows(analysis, len(evidence.values) / len(compared.values), options.planned_rows)
     for model, params in zip(analysis.models, evidence.params or (), strict=False):
         model.params = params
     reading = _reading(compared, estimates, asked).model_copy(update={"loss": evidence.reading.loss})
@@ -95,6 +97,14 @@ def _segments(evidence: Evidence, options: Options, widening: Widening | None) -
         return Segment.model_validate({**vars(analysis), "name": name, "rows": len(part.values)})
 
     return list(map(judged, evidence.segment_names, map(evidence.take, evidence.segment_rows())))
+
+
+def _in_rows(analysis: Analysis, rows_of_a_unit: float, planned_rows: int | None) -> Analysis:
+    def rows(units: int | None) -> int | None:
+        return units and int(min(math.ceil(units * rows_of_a_unit), planned_rows or math.inf))
+
+    judged = analysis.gate and analysis.gate.model_copy(update={"rows_needed": rows(analysis.gate.rows_needed)})
+    return replace(analysis, rows_needed=rows(analysis.rows_needed), gate=judged)
 
 
 def _in_ratios(analysis: Analysis, options: Options, sign: float) -> Analysis:

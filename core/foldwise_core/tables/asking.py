@@ -18,6 +18,7 @@ _MEANINGS = {
     "average=ratios": "to count each alike, by their ratios",
     "average=rows": "if the large ones do matter more",
     "loss=given": "if they are losses or scores already",
+    "loss=pinball": "if they are quantiles",
     "loss": "to score the predictions by that loss",
     "quantile": "to score that quantile alone",
     "residuals": "if they are signed errors, to square them",
@@ -84,7 +85,7 @@ def reply(doubt: Doubt, options: Options, read: Callable[[Options], object], cel
         after = nexts[0] if nexts else None
         obstacle = (
             f"Past that: {after.detail} {getattr(after, 'remedy', '')}".strip()
-            if after and not ways and not doubt.is_like(after)
+            if after and not ways and after.code != doubt.code
             else ""
         )
         offered = [Way(_whole(way, given), _meaning(way)) for way in ways]

@@ -127,7 +127,10 @@ def truths_among(found: Sequence[str]) -> list[str]:
     predicted = set.intersection(*stems) if stems else set()
     truths = [name for name in found if is_truth(name) and not has_classes]
     rests = {name: set(words(name)) - predicted for name in found if not predicted.isdisjoint(words(name))}
-    return truths or [name for name, rest in rests.items() if all(map(str.isdigit, rest - v.SHIFTS - v.TRUTHS))]
+    plain = [name for name, rest in rests.items() if rest <= v.TRUTHS]
+    return truths or [
+        name for name, rest in rests.items() if plain and all(map(str.isdigit, rest - v.SHIFTS - v.TRUTHS))
+    ]
 
 
 def may_be_target(name: str) -> bool:

@@ -25,6 +25,8 @@ CLOCK = ("year", "quarter", "month", "week", "day", "hour", "minute")
 RUNS = _set("run runid runname runtag trial trialid experiment experimentname")
 """These name the model if nothing else does, and the repeat otherwise."""
 STEPS = _set("epoch epochs iter iteration iterations round step steps globalstep batch nestimators trainsize")
+UNSURE_LEVELS = _set("alpha level")
+"""These give a line's quantile, or a model's setting."""
 HELD_OUT = _set("test testing val valid validation holdout oof dev eval outofsample")
 TRAINING = _set("train training insample")
 TRAINING_FLAGS = _set("train istrain intrain istraining")

@@ -78,6 +78,40 @@ def test_a_metric_is_taken_in_each_repeat(name):
     assert result.models[0].std_error == pytest.approx(values.sem()["a"], rel=0.1)
 
 
+def test_a_seed_that_lacks_some_rows_is_asked_about_and_its_noise_still_counts():
+    table = with_seeds({"a": [0.1, 0.5, 0.3], "b": [0.9, 0.5, 0.7]})
+    whole = foldwise.compare(table.query("id < 150"))
+    for gappy in (table.query("id < 150 or seed > 0"), table.query("id < 150 or seed > 0 or model == 'b'")):
+        with pytest.raises(InputError, match="missing=drop_rows"):
+            foldwise.compare(gappy)
+        assert column(foldwise.compare(gappy, missing="drop_rows"), "upper") == pytest.approx(column(whole, "upper"))
+
+
+def test_ratios_carry_the_seeds_noise_and_ranks_refuse_it():
+    table = with_seeds({"live": [0.1, 0.5, 0.3], "new": [0, 0.4, 0.2]})
+    table["task"] = table["id"] % 8
+    for units in ({}, {"segment_column": "task"}):
+        assert foldwise.compare(table, **GATE, **units, average="ratios").gate.needs_repeats
+        with pytest.raises(InputError, match="average=ratios"):
+            foldwise.compare(table, **units, average="ranks")
+    assert foldwise.compare(with_seeds({"a": [0] * 3, "b": [1] * 3}, noise=1), average="ranks").confidence_set == ["a"]
+
+
+@pytest.mark.parametrize("units", [5, 8, 20])
+def test_unanimous_ranks_are_no_surer_than_the_sign_test(units):
+    result = foldwise.compare(np.arange(units)[:, None] + np.array([1, 1.1]), average="ranks")
+    assert 0.5**units <= result.models[1].p_value < 0.05
+    assert 1 == result.models[0].lower < result.models[0].upper
+    assert result.models[1].lower < result.models[1].upper == 2
+
+
+def test_rows_needed_counts_rows_and_not_units():
+    losses = np.exp(np.column_stack(list(pair(-0.1, 20, level=0).values())))
+    alone = foldwise.compare(losses, average="ratios")
+    tenfold = foldwise.compare(losses.repeat(10, axis=0), segments=np.arange(200) // 10, average="ratios")
+    assert tenfold.rows_needed == 10 * alone.rows_needed
+
+
 def test_the_gate_allows_for_every_model_as_dunnett_does():
     losses = stats.zscore(RNG.normal(size=(20_000, 11)))
     result = foldwise.compare(losses, baseline="model_1", candidate="model_2", test_set=True, draws=100_000)
@@ -244,6 +278,8 @@ def test_a_gate_on_ratios_is_a_t_test_of_their_logarithms():
     [
         ({"average": "ratios"}, "above zero.*average=ranks"),
         ({"average": "ranks", "groups": np.arange(1000) % 4}, "at least 5 data sets"),
+        (GATE | {"average": "ranks", "margin": 1}, "as wide as the range"),
+        (GATE | {"average": "ranks", "at_most": 90}, "outside the range"),
         ({"at_least": 1}, "needs candidate"),
         ({"candidate": "new", "at_least": 2, "at_most": 1}, "below at_most"),
         (GATE | {"segment_margin": 1}, "needs segment_column"),

@@ -44,7 +44,7 @@ def hub(model):
 OBSERVED = {"date": DAYS[ROWS // 2], "location": np.where(ROWS % 2, "01", "US"), "value": Y, "weekly_rate": Y / 9}
 LAYOUTS = {
     "q10": in_columns(lambda model, q: f"{model}_q{100 * q:.0f}"),
-    "P10": in_columns(lambda model, q: f"{model} P{100 * q:.0f}"),
+    "Q10 first": in_columns(lambda model, q: f"Q{100 * q:.0f} {model}"),
     "quantile_0.1": in_columns(lambda model, q: f"{model}.quantile_{q}"),
     "a file each": [file({"id": ROWS, "y": Y} | {q: FORECASTS[m, q] for q in LEVELS}, f"{m}.csv") for m in SPREADS],
     "long": pd.concat(
@@ -87,11 +87,51 @@ def test_pinned_options_give_the_same_reading(layout):
     )
 
 
+def test_points_count_only_if_every_model_has_them():
+    points = [pd.DataFrame({"id": ROWS, "observed": Y, "model": m, "predicted": FORECASTS[m, 0.5]}) for m in SPREADS]
+    assert means(pd.concat([in_lines(id=ROWS), points[0]])) == pytest.approx(pinball())
+    assert means(pd.concat([in_lines(id=ROWS), *points])) == pytest.approx(SQUARED.mean(axis=0))
+    with pytest.raises(InputError, match="Not every model has the quantile"):
+        read(in_lines(id=ROWS).query("model == 'a' or quantile > 0.1"), quantile=0.1)
+
+
 def test_a_model_with_other_quantiles_is_asked_about():
     lines = in_lines(id=ROWS).query("model == 'a' or quantile > 0.1")
     for given in (lines, LAYOUTS["q10"].drop(columns="b_q10")):
         with pytest.raises(InputError, match=r"same quantiles\. Pass quantile=0\.5 or quantile=0\.9"):
             read(given)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        in_columns(lambda model, q: f"{model}_{q}"),
+        in_columns(lambda model, q: f"{model} P{100 * q:.0f}"),
+        in_columns(lambda model, q: f"{model} {q:.0%}"),
+        in_lines("alpha", id=ROWS),
+    ],
+)
+def test_what_may_be_quantiles_or_settings_is_asked_about(given):
+    with pytest.raises(InputError, match="loss=pinball if they are quantiles"):
+        read(given)
+    assert means(given, loss="pinball") == pytest.approx(pinball())
+
+
+@pytest.mark.parametrize("ends", [("q2.5", "q97.5"), ("q025", "q975"), ("lower_2.5", "upper_97.5"), ("lo-95", "hi-95")])
+def test_the_ends_of_an_interval_in_each_spelling(ends):
+    low, high = FORECASTS["a", 0.1], FORECASTS["a", 0.9]
+    expected = (mean_pinball_loss(Y, low, alpha=0.025) + mean_pinball_loss(Y, high, alpha=0.975)) / 2
+    assert means({"y": Y, f"m_{ends[0]}": low, f"m_{ends[1]}": high}) == pytest.approx([expected])
+
+
+def test_a_tuning_path_is_models_though_it_never_crosses():
+    path = {f"shrink_{each}": each * PREDICTED[:, 0] for each in (0.8, 0.9, 0.95)}
+    assert read({"y": Y} | path).models == tuple(path)
+
+
+def test_a_model_with_no_quantiles_is_not_left_out_unasked():
+    with pytest.raises(InputError, match="ignore_columns=naive"):
+        read(LAYOUTS["q10"].assign(naive=PREDICTED[:, 0]), loss="wis")
 
 
 def test_settings_that_cross_are_models_and_a_feature_is_no_quantile():

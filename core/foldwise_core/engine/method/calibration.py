@@ -135,6 +135,12 @@ def with_pooled_rates(estimates: Estimates, pairs: Pairs, errors: Floats) -> Flo
     return np.asarray(np.sqrt(errors**2 + np.maximum(0, unseen) * (pairs.gaps != 0)))
 
 
+def with_unseen_swaps(estimates: Estimates, gaps: Floats | float, errors: Floats) -> Floats:
+    """Step 4, for ranks: units that all agree show no spread, but n of them are no surer than n tosses of a coin."""
+    units = estimates.fitting.units or estimates.fitting.rows
+    return np.maximum(errors, np.maximum(np.abs(gaps) / np.sqrt(units), 1 / units)) if estimates.are_ranks else errors
+
+
 def _disagreements(estimates: Estimates, pairs: Pairs) -> tuple[Floats, Floats]:
     """On how many more rows the model is the worse of the two, and on how many they differ; NaN unless both are 0/1."""
     rates = estimates.rates
@@ -150,6 +156,7 @@ def bands(estimates: Estimates, errors: Floats, contenders: Mask, critical: Floa
         errors = np.hypot(errors, own_fitting_errors(estimates, contenders))
     if floor := fitting.floor or estimates.slow:
         errors = np.maximum(errors, floor.errors)
+    errors = with_unseen_swaps(estimates, 0, errors)
     dof: Floats | float = estimates.slow.dof if estimates.slow else estimates.dof
     if noise := estimates.repeats:
         dof, errors = noise.pooled_dof(EVERY, None, errors, float(dof)), np.hypot(errors, noise.missing_from_bands())

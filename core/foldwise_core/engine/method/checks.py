@@ -38,6 +38,8 @@ def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> N
     _check_size(compared, asked, limits)
     for option in ("margin", "segment_margin"):
         _check_margin(compared, asked, option)
+    for option in ("at_least", "at_most"):
+        _check_bound(compared, asked, option)
     _check_segments(compared, asked)
 
 
@@ -126,20 +128,37 @@ def _check_names(evidence: Evidence, options: Options) -> None:
         )
 
 
+def _range_of(evidence: Evidence, options: Options) -> tuple[float, float]:
+    if options.average == "ranks":
+        return 1, len(evidence.models)
+    if options.scale_by or options.average == "ratios":
+        return -math.inf, math.inf
+    if evidence.reading.loss in MEASURES:
+        return MEASURES[evidence.reading.loss].range
+    is_fraction = evidence.values.min() >= 0 and evidence.values.max() <= 1  # as scores and errors of 0 or 1 are
+    return (0, 1) if is_fraction else (-math.inf, math.inf)
+
+
+def _check_bound(evidence: Evidence, options: Options, option: str) -> None:
+    """An at_most of 90 on an AUC is meant in percent, and would pass any candidate."""
+    if (bound := getattr(options, option)) is None:
+        return
+    low, high = _range_of(evidence, options)
+    if not low <= bound <= high:
+        detail = f"{option}={bound:g} is outside the range of the {evidence.reading.measure}, {low:g} to {high:g}."
+        raise InputError(f"{detail} Give it in those units.", code="invalid_option", option=option)
+
+
 def _check_margin(evidence: Evidence, options: Options, option: str) -> None:
     """A margin of 1 on an accuracy is meant as one point, and would pass any candidate."""
     reading, margin = evidence.reading, getattr(options, option)
     if not margin:
         return
-    if reading.loss in MEASURES:
-        low, high = MEASURES[reading.loss].range
-    else:  # scores within 0 and 1 are fractions, as are errors of 0 or 1
-        is_fraction = evidence.values.min() >= 0 and evidence.values.max() <= 1
-        low, high = (0, 1) if is_fraction else (-math.inf, math.inf)
+    low, high = _range_of(evidence, options)
     if isinstance(margin, str):
         is_too_wide = reading.higher_is_better and low == 0 and float(margin.removesuffix("%")) >= 100
     else:
-        is_too_wide = abs(margin) >= high - low and not options.scale_by
+        is_too_wide = abs(margin) >= high - low
     if is_too_wide:
         raise InputError(
             f"{option}={margin} is as wide as the range of the {reading.measure}, {low:g} to {high:g}, so it would "

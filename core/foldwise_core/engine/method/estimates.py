@@ -74,6 +74,7 @@ class Estimates:
     slow: Slow | None = None
     repeats: RepeatNoise | None = None
     folds_are_groups: bool = False
+    are_ranks: bool = False
 
 
 def estimates_of(evidence: Evidence, options: Options, widening: Widening | None = None) -> Estimates:
@@ -105,12 +106,13 @@ def estimates_of(evidence: Evidence, options: Options, widening: Widening | None
         range=(low, high),
         slow=design.slow,
         repeats=noise,
+        are_ranks=options.average == "ranks",
     )
     counting = options.method == "calibrated" and shares is None and not (noise and name in METRICS)
     if name in METRICS:
         estimates = _of_metric(estimates, evidence, options, counting)
     # A constant 0 or 1 among other numbers, such as a baseline less itself, is no error rate.
-    elif losses.is_binary.all() or moments.errors[losses.is_binary].any():
+    elif not estimates.are_ranks and (losses.is_binary.all() or moments.errors[losses.is_binary].any()):
         trials = np.where(losses.is_binary, rows if independent else design.dof + 1, np.inf)
         estimates = replace(estimates, rates=Rates(trials, shared_ones(evidence.values) if counting else None))
     return _of_procedure(estimates, design, evidence, options) if options.estimand == "procedure" else estimates
@@ -142,7 +144,8 @@ def _with_design(
     design = _design(losses, evidence, options, shares)
     if not runs or options.method == "gaussian" or options.estimand == "procedure":
         return losses, design, None
-    residuals, magnitudes = centred(of_runs - values[:, runs.owners], strata, shares), found.deviations.magnitudes
+    residuals = centred(of_runs - values[:, runs.owners], strata, shares)
+    magnitudes = np.maximum(found.deviations.magnitudes, runs.means(residuals.deviations.magnitudes))
     apart = residuals.means if run_means is None else run_means - runs.means(run_means)[runs.owners]
     noise = repeats.noise_of(runs, apart, _design(residuals, evidence, options, shares).root.matrix(), magnitudes)
     matrix = np.vstack([design.root.matrix(), noise.root()])
@@ -214,6 +217,8 @@ def _is_relative(values: Floats, losses: Centred) -> bool:
 
 
 def _range(evidence: Evidence, options: Options, losses: Centred) -> tuple[float, float]:
+    if options.average == "ranks":
+        return 1, len(evidence.models)
     unnamed = (0, 1) if losses.is_binary.all() else (-np.inf, np.inf)
     low, high = unnamed if evidence.reading.loss == "given" else MEASURES[evidence.reading.loss].range
     return low, np.inf if options.scale_by else high  # A rate divided by a scale can pass 1.

@@ -62,6 +62,7 @@ class Calibrated(Asymptotic):
             errors = super().errors(pairs)
         else:
             errors = calibration.near_identical(self.estimates, pairs, self.contenders if for_the_set else None)
+        errors = calibration.with_unseen_swaps(self.estimates, pairs.gaps, errors)
         return calibration.with_pooled_rates(self.estimates, pairs, errors)
 
     def scores(self, pairs: Pairs) -> Floats:

@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
+from scipy import special
 
 from foldwise_core.engine.method import metrics
 from foldwise_core.errors import InputError
-from foldwise_core.evidence import Evidence, Floats
+from foldwise_core.evidence import Codes, Evidence, Floats, Runs
 from foldwise_core.indexing import mean_ranks, rows_of_each
 from foldwise_core.measures import METRICS
 from foldwise_core.options import Options, margin_in_units
@@ -19,37 +21,73 @@ def over_units(evidence: Evidence, options: Options) -> tuple[Evidence, Options]
     if options.average not in ("ranks", "ratios"):
         return evidence, options
     reading, reduced = evidence.reading, _reduced(evidence, options)
-    asked = {"average": "rows", "test_set": options.test_set or reduced.folds is None, "scale_by": None}
+    asked: dict[str, Any] = {"test_set": options.test_set or reduced.folds is None, "scale_by": None}
     if options.planned_rows:
         asked["planned_rows"] = math.ceil(options.planned_rows * len(reduced.values) / len(evidence.values))
     if options.average == "ranks":
-        values, is_score = mean_ranks(-reduced.values if reading.higher_is_better else reduced.values), False
+        compared, is_score = _ranked(reduced), False
     else:
-        values, is_score = _log_ratios(reduced, options), reading.higher_is_better
+        compared, is_score = _in_log_ratios(reduced, options), reading.higher_is_better
         asked |= _as_logs(options, -1 if is_score else 1)
     measure = f"{'mean rank by' if options.average == 'ranks' else 'geometric mean ratio of'} {reading.measure}"
-    reading = reading.model_copy(update={"loss": "given", "higher_is_better": is_score, "measure": measure})
-    return replace(reduced, values=values, reading=reading), options.model_copy(update=asked)
+    note = f"The {options.average} are of each of {len(reduced.values):,} {_units(evidence)}."
+    note += "" if evidence.units is None else " Those count as independent, and nothing within them does."
+    said = {"loss": "given", "higher_is_better": is_score, "measure": measure, "notes": [*reading.notes, note]}
+    return replace(compared, reading=reading.model_copy(update=said)), options.model_copy(update=asked)
+
+
+def _units(evidence: Evidence) -> str:
+    return next((name for name in ("segments", "series", "groups") if getattr(evidence, name) is not None), "rows")
 
 
 def _reduced(evidence: Evidence, options: Options) -> Evidence:
-    """With each model's estimate on each unit."""
-    labels, name = evidence.units, evidence.reading.loss
-    if labels is None and name in METRICS:
+    """With each model's estimate, and each run's, on each unit."""
+    labels, runs = evidence.units, evidence.runs
+    if labels is None and evidence.reading.loss in METRICS:
         detail = f"average={options.average} takes the {evidence.reading.measure} of each data set or series."
         raise InputError(f"{detail} Name them with segment_column.", code="missing_option", option="segment_column")
     if labels is None:
-        return replace(evidence, runs=None)
-    if name not in METRICS:
-        return Evidence(evidence.means_of(labels), evidence.models, evidence.reading)
-    parts = [evidence.take(rows) for rows in rows_of_each(labels)]
-    for part in parts:
-        metrics.check(part, options)
-    values = np.array([metrics.influence(part, options)[0] for part in parts])
-    return Evidence(evidence.runs.means(values) if evidence.runs else values, evidence.models, evidence.reading)
+        return evidence
+    if evidence.reading.loss in METRICS:
+        values = np.array([_metric_on(evidence, rows, options) for rows in rows_of_each(labels)])
+    else:
+        values = replace(evidence, values=(runs or evidence).values).means_of(labels)
+    runs = runs and replace(runs, values=values, class_scores=())
+    return Evidence(runs.means(values) if runs else values, evidence.models, evidence.reading, runs=runs)
 
 
-def _log_ratios(evidence: Evidence, options: Options) -> Floats:
+def _metric_on(evidence: Evidence, rows: Codes, options: Options) -> Floats:
+    try:
+        metrics.check(part := evidence.take(rows), options)
+    except InputError as error:
+        unit = f"the one of the {_units(evidence)} that holds row {rows[0] + 1:,}"
+        raise InputError(f"On {unit}, {error.detail}", code=error.code) from None
+    return metrics.influence(part, options)[0]
+
+
+def _ranked(evidence: Evidence) -> Evidence:
+    if evidence.runs and _has_lucky_runs(evidence.runs):
+        raise InputError(
+            "Some seeds or repeats do better than others throughout, and ranks cannot carry that noise. Pass "
+            "average=ratios, which does, or average=rows.",
+            code="invalid_option",
+            option="average",
+            choices=["ratios", "rows"],
+        )
+    sign = -1 if evidence.reading.higher_is_better else 1
+    return replace(evidence, values=mean_ranks(sign * evidence.values), runs=None)
+
+
+def _has_lucky_runs(runs: Runs) -> bool:
+    """An F test. Where each unit has runs of its own, their luck is part of the noise between the units."""
+    ranks = mean_ranks(runs.values)
+    ranks -= runs.means(ranks)[:, runs.owners]
+    between, dof = len(ranks) * np.square(ranks.mean(axis=0)).sum(), len(runs.owners) - runs.owners.max() - 1
+    within = (np.square(ranks).sum() - between) / max(1, len(ranks) - 1)
+    return bool(between > within * max(2, special.fdtri(dof, dof * (len(ranks) - 1), 0.999)))
+
+
+def _in_log_ratios(evidence: Evidence, options: Options) -> Evidence:
     if (outside := evidence.values <= 0).any():
         raise InputError(
             f"average=ratios needs estimates above zero, and that of {evidence.models[outside.any(axis=0).argmax()]!r} "
@@ -58,10 +96,12 @@ def _log_ratios(evidence: Evidence, options: Options) -> Floats:
             option="average",
             choices=["ranks"],
         )
+    baseline, runs = [name == options.baseline for name in evidence.models], evidence.runs
     logs = np.log(evidence.values)
-    baseline = [name == options.baseline for name in evidence.models]
-    unit = logs[:, baseline.index(True)] if any(baseline) else logs.mean(axis=1)
-    return np.asarray(logs - unit[:, None])
+    logs -= logs[:, [baseline.index(True)]] if any(baseline) else logs.mean(axis=1, keepdims=True)
+    if runs:  # To first order, a run moves its model's logarithm by its relative distance from the model's mean.
+        runs = replace(runs, values=logs[:, runs.owners] + runs.values / evidence.values[:, runs.owners] - 1)
+    return replace(evidence, values=logs, runs=runs)
 
 
 def _as_logs(options: Options, sign: int) -> dict[str, float]:

@@ -83,6 +83,8 @@ def _advice(gate: Gate, options: Options) -> list[str]:
     if gate.rows_needed:
         advice.append(f"If the difference holds, about {gate.rows_needed:,} rows in all would settle it.")
         advice += [] if options.planned_rows else [_SAFELY]
+    elif options.planned_rows and not gate.needs_repeats:
+        advice.append("If the difference holds, the planned rows will not settle it.")
     if gate.conditions.get("margin") == "inconclusive" and not gate.margin:
         advice.append("A model that is just as good passes only with a margin.")
     return advice

@@ -14,10 +14,9 @@ from foldwise_core.tables.apply.matrix import Matrix, matrix_of
 from foldwise_core.tables.apply.models import Models, models_of
 from foldwise_core.tables.apply.runs import runs_of
 from foldwise_core.tables.apply.scoring import class_scores, scored, truth_of
-from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.decode.dates import time_orders
-from foldwise_core.tables.doubts.rows import keeping
 from foldwise_core.tables.plan import Plan
+from foldwise_core.tables.plan.keys import are_repeats_whole
 from foldwise_core.tables.table import FILE, POSITION, REPEAT, Role, Table, listed, quoted
 
 
@@ -84,9 +83,6 @@ def apply(table: Table, plan: Plan, limits: Limits) -> tuple[Evidence, Matrix]:
 def _for_metric(evidence: Evidence, matrix: Matrix, models: Models, own: Floats) -> Evidence:
     """With the true values, and each class's scores if it needs them. `own` is NaN on the lines that lack any."""
     table, plan, runs = matrix.table, matrix.plan, evidence.runs
-    if plan["repeat"] and not runs:
-        cause = f"loss={plan.loss} is taken in each repeat, and some lack rows that others have."
-        raise Doubt("metric_with_repeats", cause, where=keeping(table, plan["repeat"]))
     if not plan.target:  # residuals were scored as predictions of zero
         return replace(evidence, truth=np.zeros(len(evidence.values)))
     evidence = replace(evidence, truth=truth_of(plan, plan.target)[matrix.lines])
@@ -105,7 +101,8 @@ def _times(table: Table, plan: Plan, matrix: Matrix, notes: list[str]) -> Codes 
     for name in plan["time"] if plan.was_told("time") else ():
         matrix.per_row("time", name)
     ranks = [time_orders(table[name], plan.options.day_first)[0][matrix.lines] for name in plan["time"]]
-    notes.append(f"The rows are in time, by {quoted(plan['time'][0])}, so neighbours may be dependent.")
+    if not (plan["series"] and plan.options.average in ("ranks", "ratios")):
+        notes.append(f"The rows are in time, by {quoted(plan['time'][0])}, so neighbours may be dependent.")
     return columns.combined(map(columns.coded, ranks)).codes.astype(np.intp)
 
 
@@ -138,7 +135,7 @@ def _splits(table: Table, plan: Plan) -> int | None:
         return None
     if table.count(*plan["fold"]) > 1:
         return table.count(*plan["repeat"], *plan["fold"])
-    is_whole = np.bincount(table.codes(*plan.scorers).codes).max() == table.count(*plan.key)
+    is_whole = are_repeats_whole(table, plan)
     return table.count(*plan["repeat"]) * ((plan.options.n_folds or 10) if is_whole else 1)
 
 

@@ -12,6 +12,7 @@ from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.columns import Coded, Column, Integers, Labels
 from foldwise_core.tables.doubts.rows import keeping
 from foldwise_core.tables.plan import Plan
+from foldwise_core.tables.plan.keys import are_repeats_whole
 from foldwise_core.tables.table import FILE, Role, Table, counted, listed, quoted
 
 
@@ -57,7 +58,7 @@ def matrix_of(table: Table, plan: Plan, models: Models, values: Floats, notes: l
     row, owner = rows.codes, np.zeros(len(table), np.int32) if models.owners is None else models.owners
     width, first = values.shape[1], columns.first_rows(rows)
     if is_averaged := plan["repeat"] or plan["level"]:
-        row, owner, values = _averaged(rows, owner, values, notes, "repeats" if plan["repeat"] else "quantiles")
+        row, owner, values = _averaged(table, plan, rows, owner, values, notes)
     kept_rows, kept_models = np.ones(rows.size, bool), np.ones(len(models.names), bool)
     if is_averaged or not is_finite or values.size < rows.size * len(models.names):
         finite, place = np.isfinite(values), owner[:, None] * width + np.arange(width, dtype=np.int32)
@@ -79,19 +80,23 @@ def matrix_of(table: Table, plan: Plan, models: Models, values: Floats, notes: l
 
 
 def _averaged(
-    rows: Coded, owner: Integers, values: Floats, notes: list[str], over: str
+    table: Table, plan: Plan, rows: Coded, owner: Integers, values: Floats, notes: list[str]
 ) -> tuple[Integers, Integers, Floats]:
-    """A line for each row and model, with the mean over its repeats or quantiles."""
+    """A line for each row and model, with the mean over its repeats or quantiles: NaN if it lacks some."""
     pairs = columns.combined([rows, Coded(owner, int(owner.max()) + 1)])
     first, counts = columns.first_rows(pairs), np.bincount(pairs.codes)
     means = np.stack([np.bincount(pairs.codes, each) / counts for each in values.T]).T
-    row, owner, most = rows.codes[first], owner[first], np.zeros(rows.size, np.intp)
-    np.maximum.at(most, row, counts)
-    # A model may have fewer seeds than another throughout, but not for just some rows.
-    if columns.combined([columns.coded(owner), columns.coded(counts)]).size > owner.max() + 1:
-        means[counts < most[row]] = np.nan
-    notes.append(f"Averaged each row over its {most.min()}{f' to {most.max()}' if np.ptp(most) else ''} {over}.")
-    return row, owner, means
+    row, owners = rows.codes[first], owner[first]
+    if plan["repeat"] and are_repeats_whole(table, plan):  # A model may have fewer seeds than another.
+        due = np.bincount(owner[columns.first_rows(table.codes(*plan.scorers))])[owners]
+    else:
+        most = np.zeros(rows.size, np.intp)
+        np.maximum.at(most, row, counts)
+        due = most[row]
+    means[counts < due] = np.nan
+    span = f"{due.min()} to {due.max()}" if np.ptp(due) else due[0]
+    notes.append(f"Averaged each row over its {span} {'repeats' if plan['repeat'] else 'quantiles'}.")
+    return row, owners, means
 
 
 def _kept(

@@ -15,25 +15,19 @@ def runs_of(matrix: Matrix, models: Models, values: Floats) -> Runs | None:
     table, plan, rows, width = matrix.table, matrix.plan, matrix.rows, values.shape[1]
     if not plan["repeat"] or rows is None or not are_repeats_whole(table, plan):
         return None
-    owners = Coded(
-        np.zeros(len(table), np.int32) if models.owners is None else models.owners, len(models.names) // width
-    )
-    repeats = table.codes(*plan["repeat"])
-    run = columns.combined([owners, repeats])
-    cells, first = run.codes * np.intp(rows.size) + rows.codes, columns.first_rows(run)
-    cube = np.full((width, run.size * rows.size), np.nan)
-    if plan["level"]:
-        cube[:] = [
-            np.bincount(cells, each, cube.shape[1]) / np.bincount(cells, None, cube.shape[1]) for each in values.T
-        ]
-    else:
-        cube[:, cells] = values.T
+    owners = np.zeros(len(table), np.int32) if models.owners is None else models.owners
+    run = columns.combined([Coded(owners, len(models.names) // width), table.codes(*plan["repeat"])])
     place = {name: at for at, name in enumerate(matrix.models)}
     kept = np.array([place.get(name, -1) for name in models.names])
-    owner = kept[owners.codes[first] * width + np.arange(width)[:, None]].ravel()
+    owner = kept[owners[columns.first_rows(run), None] * width + np.arange(width)].ravel()  # by run, then by output
     order = np.argsort(owner, kind="stable")[np.count_nonzero(owner < 0) :]
-    found = cube.reshape(-1, rows.size)[order].take(rows.codes[matrix.lines], axis=1).T
-    if len(order) == len(place) or not np.isfinite(found).all():
+    if len(order) == len(place):
         return None
+    # What was dropped goes to a spare last column or row.
+    column, row = np.full(len(owner), len(order)), np.full(rows.size, len(matrix.values))
+    column[order], row[rows.codes[matrix.lines]] = np.arange(len(order)), np.arange(len(matrix.values))
+    cells = column.reshape(-1, width)[run.codes] * (len(matrix.values) + 1) + row[rows.codes, None]
+    sums = np.bincount(cells.ravel(), values.ravel(), (len(order) + 1) * (len(matrix.values) + 1))
+    found = sums.reshape(len(order) + 1, -1)[:-1, :-1].T / table.count(*plan["level"])
     are_splits = table.count(*plan.key, *plan["fold"]) > table.count(*plan.key)
-    return Runs(found, owner[order], are_crossed=run.size == owners.size * repeats.size, are_splits=are_splits)
+    return Runs(found, owner[order], len(order) == len(place) * table.count(*plan["repeat"]), are_splits)

@@ -57,6 +57,8 @@ def read_delimited(content: bytes, budget: Budget, decimal: Decimal | None) -> T
     header = find_header(records)
     head = records[header.start :]
     mark, unclear = (_MARKS[decimal], "") if decimal else _mark(content, head, header.start, separator)
+    if decimal and cells.shown_mark(cell for row in head for cell in row[:50]) not in (None, mark):
+        raise InputError(f"decimal={decimal} does not fit its numbers. Leave that out.", code="invalid_option")
     body = typical(head)[-3:]
     schema = {name: _type_of(name, index, head, body, mark) for index, name in enumerate(header.names)}
     table = _parsed(content, Dialect(separator, mark, ends[header.start - 1] if header.start else 0), schema, budget)

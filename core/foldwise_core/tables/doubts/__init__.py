@@ -21,10 +21,12 @@ _OF_FILES: list[Callable[[Table, Plan], Doubt | None]] = [
     models.values_in_target,
     models.rival_outputs,
     predictions.target_at_odds,
+    quantiles.quantiles_or_settings,
     predictions.of_another_column,
     strays.odd_columns,
     strays.models_left_out,
     strays.weight_among_features,
+    quantiles.models_without_quantiles,
     quantiles.one_level_a_row,
 ]
 """Arrays say what they hold, so these are not asked of them."""

@@ -3,11 +3,47 @@
 import numpy as np
 
 from foldwise_core.measures import MEASURES
-from foldwise_core.tables import columns
+from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.asking import Doubt
+from foldwise_core.tables.doubts.resemblance import is_balanced
 from foldwise_core.tables.plan import Plan
-from foldwise_core.tables.plan.quantiles import levels_in
-from foldwise_core.tables.table import Table, quoted
+from foldwise_core.tables.plan.quantiles import are_levels, levels_in, quantile_columns
+from foldwise_core.tables.table import Table, listed, quoted
+
+
+def quantiles_or_settings(table: Table, plan: Plan) -> Doubt | None:
+    """gbm_0.1 that never crosses gbm_0.9, or a line for each `alpha`."""
+    if plan.form != "numbers" or table.outputs:
+        return None
+    for name in (name for name in plan.spare(table)[:100] if names.key(name) in vocabulary.UNSURE_LEVELS):
+        if is_balanced(table, name) and not table.follows(name, plan.naming) and are_levels(table[name]):
+            cause = f"{quoted(name)} may give each line's quantile, or a setting of its model."
+            naming = [*plan.naming, name]
+            return Doubt("ambiguous_quantile", cause, loss=["pinball"], model_column=[naming], ignore_columns=[name])
+    found = [] if plan.was_told("outputs") or plan.was_told("loss") else list(plan.outputs.values)
+    groups = quantile_columns(table, found[:100], is_told=True).values()
+    if alike := [
+        name for each in groups if min(each) == max(each) or min(each) < 0.5 < max(each) for name in each.values()
+    ]:
+        cause = f"{listed(alike, 4)} may be quantiles of a forecast, or models of their own."
+        return Doubt("ambiguous_quantile", cause, loss=["pinball"], model_columns=[found])
+    return None
+
+
+def models_without_quantiles(table: Table, plan: Plan) -> Doubt | None:
+    """Points beside a model's own quantiles are its centre. Any others are a model that would be left out."""
+    if not plan.outputs.quantiles or not plan.outputs.models or plan.was_told("outputs"):
+        return None
+    spare, scored = plan.spare(table)[:100], set(plan.outputs.models)
+    has_centres = not scored.isdisjoint(spare)
+    others = [name for name in spare if name not in scored and not name.startswith(tuple(scored))]
+    found = [
+        name for name in others if columns.is_fractional(table[name]) and (has_centres or not names.may_be_target(name))
+    ]
+    if not found:
+        return None
+    cause = f"{listed(found, 4)} cannot be scored by loss={plan.loss}, having no quantiles."
+    return Doubt("ambiguous_quantile", cause, ignore_columns=[found], loss=["squared"])
 
 
 def one_level_a_row(table: Table, plan: Plan) -> Doubt | None:
@@ -32,7 +68,10 @@ def unequal_levels(table: Table, plan: Plan) -> Doubt | None:
     if measure and not measure.of_quantiles:
         return Doubt("ambiguous_loss", f"loss={plan.loss} needs a point or a median of each model.", loss=["pinball"])
     if asked is not None and shared != [asked]:
-        return Doubt("ambiguous_quantile", f"Not every model has the quantile {asked}.", quantile=shared)
+        points = [list(plan.outputs.models)] if plan.outputs.models else []  # which are then taken as that quantile
+        return Doubt(
+            "ambiguous_quantile", f"Not every model has the quantile {asked}.", quantile=shared, model_columns=points
+        )
     if any(len(each) > len(shared) for each in held):
         return Doubt("ambiguous_quantile", "The models don't all have the same quantiles.", quantile=shared)
     return None

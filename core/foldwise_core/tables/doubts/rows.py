@@ -70,7 +70,10 @@ def unfit_times(table: Table, plan: Plan) -> Doubt | None:
         said = f"The times in {quoted(name)}, such as {quoted(columns.cell(table[name], 0))},"
         if not orders:
             cause = f"{said} cannot be put in order."
-            return Doubt("unreadable_dates", cause, "Or write them as 2024-01-31.", ignore_columns=[name])
+            other = [] if plan.options.day_first is None else [not plan.options.day_first]
+            return Doubt(
+                "unreadable_dates", cause, "Or write them as 2024-01-31.", day_first=other, ignore_columns=[name]
+            )
         if len(orders) > 1:
             return Doubt("ambiguous_dates", f"{said} could have the day or the month first.", day_first=[True, False])
     return None

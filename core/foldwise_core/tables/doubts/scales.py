@@ -10,6 +10,7 @@ from foldwise_core.tables.apply.matrix import Matrix
 from foldwise_core.tables.asking import Doubt
 from foldwise_core.tables.table import quoted
 
+FEWEST_UNITS = 5
 APART = 10
 """Units differ in scale if the largest's losses are this many times the smallest's, and a tenth hold half of all."""
 
@@ -18,7 +19,8 @@ def unlike_scales(evidence: Evidence, matrix: Matrix) -> Doubt | None:
     plan, options, measure = matrix.plan, matrix.plan.options, MEASURES.get(matrix.plan.loss)
     units = plan["group"] + ([] if plan.target else plan["id"])  # one loss for each series, and not one prediction
     kin = [name for name in units if names.key(name) in vocabulary.SERIES]
-    found = plan["series"] or plan["task"] or kin
+    is_judged_apart = options.candidate is not None or len(evidence.segment_names) < FEWEST_UNITS
+    found = plan["series"] or plan["task"] or kin or ([] if is_judged_apart else plan["segment"])
     if not found or options.average or options.scale_by or (measure and measure.takes != "numbers"):
         return None
     labels = columns.combined(columns.coded(matrix.table[name][matrix.lines]) for name in found).codes

@@ -39,8 +39,8 @@ def is_key(table: Table, plan: Plan, *more: str) -> bool:
 
 
 def are_repeats_whole(table: Table, plan: Plan) -> bool:
-    """Whether each repeat has nearly every row, as seeds and repeated cross-validation have and random splits don't."""
-    return 10 * len(table) >= 9 * table.count(*plan.key) * table.count(*plan.scorers)
+    """Whether repeats are meant to have every row, as seeds are. Under random splits, none has nearly all."""
+    return bool(np.bincount(table.codes(*plan.scorers).codes).max() >= 0.9 * table.count(*plan.key))
 
 
 def key_ids(table: Table, plan: Plan) -> list[str]:

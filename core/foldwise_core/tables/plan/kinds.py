@@ -60,7 +60,8 @@ def kinds_of(table: Table, plan: Plan, found: list[str]) -> list[Outputs]:
     if kinds or not found:
         return kinds
     is_long = bool(plan["model"]) or FILE in table.columns
-    return [holding(table, plan, [name for name in found if not is_long or table.count(name) > 1] or found)]
+    found = [name for name in found if not is_long or table.count(name) > 1]  # one value throughout is a setting
+    return [holding(table, plan, found)] if found else []
 
 
 def _holds_labels(table: Table, plan: Plan, name: str) -> bool:

@@ -76,7 +76,10 @@ def _join_columns(table: Table, labels: Table, options: Options, roles: Roles) -
     wanted += _having(labels, roles, "id", "task", "time")
     pairs = {name: own for name in wanted if (own := names.matching(table.columns, name))}
     for role in ("id", "index", "time"):  # the only one in each file may have two names
-        mine, theirs = _having(table, roles, role), _having(labels, roles, role)
+        mine, theirs = (
+            [name for name in _having(each, roles, role) if names.key(name) not in vocabulary.CLOCK]
+            for each in (table, labels)
+        )
         if len(mine) == len(theirs) == 1 and (not pairs or (role == "time" and labels.count(*pairs) < len(labels))):
             pairs[theirs[0]] = mine[0]
     for name in _having(labels, roles, None, "group", "horizon")[:20] if len(labels.columns) > len(pairs) + 1 else ():

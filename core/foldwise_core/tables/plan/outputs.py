@@ -7,7 +7,7 @@ from foldwise_core.tables import columns, names
 from foldwise_core.tables.plan.choices import Plan
 from foldwise_core.tables.plan.derived import derived_columns
 from foldwise_core.tables.plan.kinds import holding, kinds_of, likeliest, meaning_in
-from foldwise_core.tables.plan.quantiles import Quantiles, chosen_quantiles, medians, quantile_columns
+from foldwise_core.tables.plan.quantiles import Quantiles, are_scored, chosen_quantiles, medians, quantile_columns
 from foldwise_core.tables.table import FILE, Outputs, Table
 
 
@@ -60,8 +60,9 @@ def _by_name(table: Table, plan: Plan) -> Plan:
 
 
 def _quantiles(table: Table, plan: Plan, found: Sequence[str]) -> Quantiles:
-    target = plan.target
-    return quantile_columns(table, found) if target and target.numbers is not None and not target.is_binary else {}
+    if not plan.target or plan.target.numbers is None or plan.target.is_binary or plan.options.loss == "given":
+        return {}
+    return quantile_columns(table, found, is_told=are_scored(plan.options, has_points=True))
 
 
 def _may_be_output(table: Table, plan: Plan, name: str) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from foldwise_core.evidence import Floats
+from foldwise_core.evidence import Floats, Mask
 from foldwise_core.measures import MEASURES
 from foldwise_core.options import Options
 from foldwise_core.tables import columns, names
@@ -17,52 +17,55 @@ from foldwise_core.tables.table import Outputs, Table
 MOST_LEVELS = 110
 IN_ORDER = 0.95
 """On this share of the lines, a model's highest quantile is not below its lowest. Fitted apart, they cross at times."""
-_INTERVAL = re.compile(r"(.*?)[-_. ]?(?<![a-z])(lo|hi|lower|upper)[-_. ]?(\d\d(?:\.\d+)?)", re.I)
-_QUANTILE = re.compile(
-    r"(.*?)[-_. ]?(?:(?<![a-z])(q|quantile|pct|percentile|p)[-_. ]?(\d{1,3}(?:[._]\d+)?)|(?<![\d.])(0\.\d+))", re.I
-)
+_INTERVAL = re.compile(r"(?<![a-z])(lo|hi|lower|upper)[-_. ]?(\d\d?(?:\.\d+)?)$", re.I)
+_NAMED = re.compile(r"(?<![a-z])(?:q|quantile|pct|percentile)[-_. ]?(\d{1,3}(?:[._]\d+)?)(?![a-z\d])", re.I)
+_UNSURE = re.compile(r"(?<![a-z])p(\d\d?)$|(?<![\d.])(0\.\d+)$|(?<![\d.])(\d\d?(?:\.\d)?)%$", re.I)
 Quantiles = dict[str, dict[float, str]]
 """For each model, the column of each level."""
 
 
 def are_scored(options: Options, *, has_points: bool) -> bool:
     measure = MEASURES.get(options.loss or "")
-    return measure.of_quantiles if measure else not (has_points or options.loss)
+    return measure.of_quantiles if measure else not options.loss and (not has_points or options.quantile is not None)
 
 
-def quantile_columns(table: Table, found: Sequence[str]) -> Quantiles:
-    """As q10, gbm_p90 and Naive-lo-80 are. A ridge_0.1 that crosses ridge_0.9 is a setting."""
+def quantile_columns(table: Table, found: Sequence[str], *, is_told: bool) -> Quantiles:
+    """As q10, gbm_q90 and Naive-lo-80 are. gbm_0.1 and llama_q40 may be settings, unless a quantile loss `is_told`."""
     models: Quantiles = {}
-    for name in (name for name in found if name[-1].isdigit()):
-        model, level = _level_in(name[:200])
-        if 0 < level < 1:
-            models.setdefault(model, {})[round(level, 6)] = name
-    is_one_level = len(models) > 1 and len({level for each in models.values() for level in each}) == 1
-    return {model: each for model, each in models.items() if _are_quantiles(table, each, is_one_level)}
+    for name in found:
+        if match := _INTERVAL.search(name[:200]) or _NAMED.search(name[:200]) or _UNSURE.search(name[:200]):
+            model = (name[: match.start()] + name[match.end() :].lstrip("-_. ")).rstrip("-_. ")
+            if 0 < (level := _level_of(match, found)) < 1:
+                models.setdefault(model, {})[round(level, 6)] = name
+    is_one_level = is_told and len({level for each in models.values() for level in each}) == 1 < len(models)
+    return {
+        model: each for model, each in models.items() if is_one_level or _are_quantiles(table, model, each, is_told)
+    }
 
 
-def _level_in(name: str) -> tuple[str, float]:
-    if match := _INTERVAL.fullmatch(name):
-        return match[1], 0.5 + float(match[3]) / (-200 if match[2][0] in "lL" else 200)
-    if not (match := _QUANTILE.fullmatch(name)):
-        return name, 0
-    digits = (match[3] or match[4]).replace("_", ".")
-    return match[1], float(digits) / (1 if digits.startswith("0.") else 1000 if digits[2:3].isdigit() else 100)
+def _level_of(match: re.Match[str], found: Sequence[str]) -> float:
+    digits = next(each for each in reversed(match.groups()) if each).replace("_", ".")
+    if match.re is not _INTERVAL:
+        return float(digits) / (1 if digits.startswith("0.") else 1000 if digits.isdigit() and digits[2:] else 100)
+    ends = [float(each[2]) for each in map(_INTERVAL.search, found[:100]) if each]
+    if min(ends, default=50) + max(ends, default=0) == 100 and ends.count(min(ends)) < len(ends):  # lower_10, upper_90
+        return float(digits) / 100
+    return 0.5 + float(digits) / (-200 if match[1][0] in "lL" else 200)
 
 
-def _are_quantiles(table: Table, levels: dict[float, str], is_one_level: bool) -> bool:
+def _are_quantiles(table: Table, model: str, levels: dict[float, str], is_told: bool) -> bool:
     low, high = min(levels), max(levels)
-    if low == high:  # every model is named for the same one, as in gbm_q90 beside forest_q90
-        return is_one_level and high >= 0.1 and not {"q", "quantile"}.isdisjoint(names.words(levels[low]))
-    if _INTERVAL.fullmatch(levels[low]):
-        return True
-    spreads = np.diff(table.sample([levels[low], levels[high]]))
-    return bool(high >= 0.1 and np.mean(spreads < 0) <= 1 - IN_ORDER)
+    if low == high or _INTERVAL.search(levels[low]):
+        return low < high
+    if not _NAMED.search(levels[low]) and not (is_told or (not model and round(low + high, 6) == 1)):
+        return False
+    return bool(high >= 0.1 and np.mean(np.diff(table.sample([levels[low], levels[high]])) < 0) <= 1 - IN_ORDER)
 
 
 def chosen_quantiles(quantiles: Quantiles, points: Sequence[str], options: Options) -> Outputs | None:
     """The columns that a quantile loss scores, or None if the points are to be. A point may stand for a median."""
-    if not quantiles or not are_scored(options, has_points=bool(points)):
+    has_points = bool(points or (options.loss and medians(quantiles, points)))
+    if not quantiles or (has_points and not are_scored(options, has_points=True)):
         return None
     asked, centres = options.quantile, {names.words(name): name for name in points}
     groups = []
@@ -99,16 +102,17 @@ def quantile_lines(table: Table, plan: Plan) -> tuple[Table, Plan]:
         return table, plan
     name, asked = plan["level"][0], plan.options.quantile
     levels, points = levels_in(table[name]), columns.gaps(table[name])
-    has_points = bool(points.any() or (levels == 0.5).all())
-    if are_scored(plan.options, has_points=has_points):
-        kept, note = (
-            np.isclose(levels, asked) if asked else np.isfinite(levels),
-            f"the quantile{f' {asked}' if asked else 's'}",
-        )
+
+    def has_every_model(lines: Mask) -> bool:
+        return bool(np.bincount(table.codes(*plan.naming).codes, lines).all())
+
+    if are_scored(plan.options, has_points=has_every_model(points) or bool((levels == 0.5).all())):
+        kept = np.isclose(levels, asked) if asked else np.isfinite(levels)
+        note = f"the quantile {asked}" if asked else "the quantiles"
     else:
-        kept, note = (points, "the point forecasts") if points.any() else (levels == 0.5, "the medians")
-        plan = plan.ignoring("level") if kept.any() else plan
-    if kept.all() or not kept.any():
+        kept, note = (points, "the point forecasts") if has_every_model(points) else (levels == 0.5, "the medians")
+        plan = plan.ignoring("level") if has_every_model(kept) else plan
+    if kept.all() or not has_every_model(kept):
         return table, plan
     table = replace(table, columns=table.columns | {name: levels}).take(kept).noting(f"Kept only the lines of {note}.")
     return table, replace(plan, target=plan.target and replace(plan.target, column=table[plan.target.name]))

@@ -10,7 +10,7 @@ from foldwise_core.tables import columns, names, vocabulary
 from foldwise_core.tables.columns import Labels, is_fractional, is_numeric
 from foldwise_core.tables.decode.dates import are_dates
 from foldwise_core.tables.plan.choices import OPTION_OF, Plan
-from foldwise_core.tables.plan.quantiles import are_levels
+from foldwise_core.tables.plan.quantiles import are_levels, are_scored
 from foldwise_core.tables.plan.tools import tool_of
 from foldwise_core.tables.table import FILE, Role, Table, listed
 from foldwise_core.tables.target import Target
@@ -55,6 +55,8 @@ def _named(table: Table, plan: Plan) -> Plan:
     for name in (name for name in table.columns if name not in taken):
         of_tool = plan.tool.roles.get(names.key(name))
         role = of_tool or _role_by_name(table, name)
+        if names.key(name) in vocabulary.UNSURE_LEVELS and are_scored(plan.options, has_points=True):
+            role = "level" if are_levels(table[name]) else role
         if role == "fold" and re.match(r"(Resample|Bootstrap)\d+", columns.cell(table[name], 0)):
             role = "repeat"  # these splits test a row several times
         if role and (of_tool or role == "index" or not plan.tool.is_tuned):

@@ -34,7 +34,7 @@ TOOLS = {
         ("doc.?id", "doc.?hash|filter|metrics|filtered.?resps"),
         {"target": "ignored", "doc": "ignored", "metrics": "ignored"},
     ),
-    "forecast hubs": Tool(("target", "output_type_id|quantile", "value"), _HUBS),
+    "forecast hubs": Tool(("target|target_end_date", "output_type_id|quantile", "value"), _HUBS),
     "scikit-learn's cv_results_": Tool((r"(split\d+|mean)_test_\w+",), summary="means over folds"),
     "scikit-learn's cross_validate": Tool(("fit_time", "score_time", r"test_\w+"), summary="means over folds"),
     "tidymodels' collect_metrics": Tool((r"\.estimate|\.estimator",), summary="means over folds"),
