@@ -3,6 +3,16 @@
 from importlib import import_module
 
 if __name__ == "__main__":
-    for name in ("engine", "reading", "density", "startup", "service", "service_load", "sweep"):
+    for name in (
+        "engine",
+        "measures",
+        "reading",
+        "density",
+        "startup",
+        "service",
+        "service_load",
+        "service_shares",
+        "sweep",
+    ):
         print(f"\n## {name}", flush=True)
         import_module(f"benchmarks.{name}").main()

@@ -18,13 +18,14 @@ def rows_of_each(codes: NDArray[np.intp]) -> list[NDArray[np.intp]]:
 
 def mean_ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
     """Within each row, from 1 for the lowest. Values that differ only by rounding tie, and share their mean rank."""
-    order = values.argsort(axis=1)
-    ranked, places = np.take_along_axis(values, order, axis=1), np.arange(1.0, values.shape[1] + 1)
-    differs = np.pad(np.diff(ranked) > 1e-13 * np.abs(ranked[:, 1:]), [(0, 0), (1, 1)], constant_values=True)
-    if not differs.all():
-        firsts = np.maximum.accumulate(np.where(differs[:, :-1], places, 0), axis=1)
-        places = (
-            firsts + np.minimum.accumulate(np.where(differs[:, 1:], places, np.inf)[:, ::-1], axis=1)[:, ::-1]
-        ) / 2
-    np.put_along_axis(ranked, order, places, axis=1)
-    return ranked
+    ranks, width = np.empty(values.shape), values.shape[1]
+    for block in spans(len(values), 2**15 // width):  # few enough to stay in the cache
+        some = np.ascontiguousarray(values[block])
+        order = (some.argsort(axis=1) + width * np.arange(len(some))[:, None]).ravel()
+        ranked, places = some.take(order), np.tile(np.arange(1.0, width + 1), len(some))
+        is_new = np.append(True, np.diff(ranked) > 1e-13 * np.abs(ranked[1:])) | (places == 1)
+        if not is_new.all():
+            ties = np.cumsum(is_new) - 1
+            places = (places[is_new] + (np.bincount(ties) - 1) / 2)[ties]
+        ranks[block].ravel()[order] = places
+    return ranks

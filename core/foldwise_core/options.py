@@ -73,7 +73,7 @@ class CommonOptions(BaseModel):
     )
     rule: Rule = Field("difference", description="What fills the confidence set.")
     simultaneous: bool = Field(True, description="False gives pointwise bands.")
-    draws: int = Field(10_000, ge=100, description="Gaussian draws in the simulation.")
+    draws: int = Field(10_000, ge=100, lt=2**63, description="Gaussian draws in the simulation.")
     seed: int = Field(0, ge=0, lt=2**63, description="The same request and seed give the same answer.")
     tags: TextMap = Field({}, description="Labels to filter jobs by.")
     callback_url: str | None = Field(None, description="Where to send a signed webhook when the job ends.")

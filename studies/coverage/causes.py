@@ -3,7 +3,13 @@
 MANY_PARAMETERS = "The fits differ by dozens of noisy parameters, which the losses can't tell from a real difference"
 COSINES = "The cosines in use vary a little less than the mean does; within simulation error of the target"
 
+TIED = "At an exact tie the set alone uses all of alpha, and the ranks may err too"
+
 CAUSES = {
+    "MAPE, n 4,000": TIED,
+    "Macro F1, a class of 5%, n 4,000": TIED,
+    "2 recipes, 2 seeds": "Each variance rests on two runs, which now and then lie close in both recipes",
+    "5 mildly different sites as folds": "Five sites show so mild a difference only some of the time",
     "30 weak features more, n 500, V 10": MANY_PARAMETERS,
     "12 fits on 25 noise features each, n 400, V 5": MANY_PARAMETERS,
     "The same near chance": "Log loss near chance hardly varies, so it understates the noise of fitting",
@@ -13,6 +19,5 @@ CAUSES = {
     "Classifiers of random labels, n 300, V 10": "Unstable: the fits are pure noise, so the folds err together",
     "Autocorrelation 0.5, 400 times": COSINES,
     "Panel of 10 series, 60 times": COSINES,
-    "Forecasts 4 steps ahead, 300 times": "The difference is skewed and persistent, and a calm sample hides its skew",
     "Faint slow drift, 400 times": "The drift is slow enough that even the few cosines in use miss part of it",
 }

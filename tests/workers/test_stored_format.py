@@ -44,9 +44,7 @@ def test_an_earlier_store_opens_whole(tmp_path, archive):
         assert [job["id"] for job in http.get("/v1/jobs").json()["jobs"]] == [job["id"] for job in expected]
         for job in expected:
             found, path = fetch(http, job, wait=100), f"/v1/jobs/{job['id']}"
-            # A job that had not ended is read again, and the unnamed columns in format 1's now raise a question.
-            ending = "ambiguous_target" if archive.stem == "format-1" else None
-            assert holds(found, job) if job["finished_at"] else (found["error"] or {}).get("code") == ending
+            assert holds(found, job) if job["finished_at"] else found["status"] == "succeeded"
             assert found["finished_at"]
             if Job.model_validate(found).result:
                 assert http.get(f"{path}/report").is_success and http.get(f"{path}/result?format=csv").is_success

@@ -5,7 +5,7 @@ They work in place on one new array, since rows x models may be a good part of t
 
 import numpy as np
 
-from foldwise_core.evidence import Codes, Floats
+from foldwise_core.evidence import Codes, Floats, Mask
 
 EPSILON = float(np.finfo(np.float64).eps)
 
@@ -21,9 +21,9 @@ def absolute(truth: Floats, predicted: Floats) -> Floats:
 
 
 def squared_log(truth: Floats, predicted: Floats) -> Floats:
-    errors = np.log1p(predicted)
-    errors -= np.log1p(truth)
-    return np.square(errors, out=errors)
+    errors = predicted + 1
+    errors /= truth + 1
+    return np.square(np.log(errors, out=errors), out=errors)
 
 
 def squared_log_objection(truth: Floats, predicted: Floats) -> str | None:
@@ -124,13 +124,15 @@ def scikit_learns_brier(truth: Codes, probabilities: Floats) -> Floats:
 
 
 def hit(truth: Floats, decided: Floats) -> Floats:
-    errors = zero_one(truth, decided)
-    return np.subtract(1, errors, out=errors)
+    return _unless_missing(decided == truth, decided)
 
 
 def zero_one(truth: Floats, decided: Floats) -> Floats:
-    errors = decided - truth
-    return np.abs(np.sign(errors, out=errors), out=errors)
+    return _unless_missing(decided != truth, decided)
+
+
+def _unless_missing(flags: Mask, decided: Floats) -> Floats:
+    return np.where(np.isnan(decided), np.nan, flags) if np.isnan(decided.min()) else flags.astype(np.float64)
 
 
 def hinge(truth: Floats, score: Floats) -> Floats:

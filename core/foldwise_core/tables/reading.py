@@ -34,10 +34,9 @@ from foldwise_core.uploads import Upload
 def read_uploads(
     uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED
 ) -> tuple[Options, Evidence]:
-    """The options, which a JSON body may hold too (`given` wins), and the evidence."""
+    """The options, which a JSON body may hold too (`given` wins, even with None), and the evidence."""
     limits.check("max_models", len(uploads) - 1)
-    given = {name: value for name, value in given.items() if value is not None}
-    decimal = Options.parse({"decimal": given["decimal"]}).decimal if "decimal" in given else None
+    decimal = Options.parse({"decimal": given.get("decimal")}).decimal
     tables, labels, body = _decoded([(upload, None) for upload in uploads], limits, decimal)
     options = Options.parse(_options_in(body) | given)
     if options.decimal != decimal:

@@ -21,7 +21,7 @@ def read_sample(
     uploads: Sequence[Upload], given: Mapping[str, Any], limits: Limits = UNLIMITED
 ) -> tuple[dict[str, Any], Floats]:
     """The options, which a JSON body may hold too (`given` wins), and the values, with gaps only under drop_rows."""
-    values = {name: value for name, value in given.items() if value is not None}
+    values = dict(given)
     found = read_upload(uploads[0], Budget(limits), DensityOptions.parse(values).decimal) if len(uploads) == 1 else {}
     if isinstance(found, Table):
         column = found[_sample_column(found, DensityOptions.parse(values).value_column)]

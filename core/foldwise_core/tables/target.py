@@ -87,4 +87,4 @@ def places(column: Column, classes: list[str]) -> Floats:
     """The place of each cell's class among these: -1 if it is not there, and NaN for a gap."""
     place, labels = {name: index for index, name in enumerate(classes)}, columns.labelled(column)
     found = [np.nan if name in cells.GAPS else place.get(cells.class_key(name), -1) for name in labels.names]
-    return np.array(found, np.float64)[labels.codes]
+    return np.array(found, np.float64).take(labels.codes)

@@ -90,6 +90,16 @@ def test_a_rerun_reads_the_same_files_with_the_parents_options_and_its_own(servi
     assert service.http.get(f"/v1/jobs/{child['id']}/input").content == table
 
 
+@pytest.mark.parametrize(
+    ("route", "body"),
+    [("comparisons", {"losses": losses().tolist(), "n_folds": 3}), ("densities", {"sample": losses()[:, 0].tolist()})],
+)
+def test_null_in_a_rerun_resets_an_option_that_came_in_the_body(service, route, body):
+    parent = service.http.post(f"/v1/{route}", json=body | {"alpha": 0.2}).json()
+    child = service.http.post(f"/v1/jobs/{parent['id']}/rerun", json={"alpha": None, "n_folds": None}).json()
+    assert (parent["options"]["alpha"], child["options"]["alpha"]) == (0.2, 0.05) and child["options"]["n_folds"] != 3
+
+
 @BOTH_SIZES
 def test_deleting_removes_the_job_and_its_files(service, content):
     job = succeeded(service.http, content)

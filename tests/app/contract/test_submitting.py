@@ -99,6 +99,7 @@ def test_a_reading_stores_nothing_and_its_options_pin_it(service):
         ({"content": rb'{"losses": [[1, 2]], "tags": {"\ud800": "x"}}'}, 422, None),
         ({"content": LARGE, "params": {"alpah": 0.1}}, 422, "unknown_option"),
         ({"content": SMALL, "params": {"alpha": [0.1, 0.2]}}, 422, "invalid_option"),
+        ({"content": SMALL, "params": {"draws": "9" * 400}}, 422, "invalid_option"),
         ({"content": SMALL, "params": {"wait": "nan"}}, 422, "invalid_option"),
         ({"content": SMALL, "params": {"baseline": "\0"}}, 422, None),
         ({"content": SMALL, "params": {"tags": [f"{n}=x" for n in range(65)]}}, 422, "invalid_option"),

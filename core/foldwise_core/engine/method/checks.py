@@ -45,7 +45,7 @@ def check(evidence: Evidence, options: Options, limits: Limits = UNLIMITED) -> N
 
 def check_evidence(evidence: Evidence, options: Options) -> tuple[Evidence, Options]:
     """Whether it can be compared at all, whatever is to be decided. Gives what is compared."""
-    compared, asked = over_units(evidence, options)
+    compared, asked = over_units(evidence, options, for_checks=True)
     if len(compared.values) < min(FEWEST_ROWS, len(evidence.values)):
         detail = f"average={options.average} needs at least {FEWEST_ROWS} data sets or series, and there are"
         raise InputError(f"{detail} {len(compared.values)}.", code="too_few_rows", option="average", choices=["rows"])

@@ -16,8 +16,11 @@ from foldwise_core.options import Options, margin_in_units
 from foldwise_core.results import Gate, ModelResult
 
 
-def over_units(evidence: Evidence, options: Options) -> tuple[Evidence, Options]:
-    """What is compared under `average`: the same, or under `ranks` and `ratios` a test set with a row for each unit."""
+def over_units(evidence: Evidence, options: Options, *, for_checks: bool = False) -> tuple[Evidence, Options]:
+    """What is compared under `average`: the same, or under `ranks` and `ratios` a test set with a row for each unit.
+
+    It refuses what cannot be ranked or divided. The checks need no more than that, and not the ranks themselves.
+    """
     if options.average not in ("ranks", "ratios"):
         return evidence, options
     reading, reduced = evidence.reading, _reduced(evidence, options)
@@ -25,7 +28,7 @@ def over_units(evidence: Evidence, options: Options) -> tuple[Evidence, Options]
     if options.planned_rows:
         asked["planned_rows"] = math.ceil(options.planned_rows * len(reduced.values) / len(evidence.values))
     if options.average == "ranks":
-        compared, is_score = _ranked(reduced), False
+        compared, is_score = _ranked(reduced, for_checks), False
     else:
         compared, is_score = _in_log_ratios(reduced, options), reading.higher_is_better
         asked |= _as_logs(options, -1 if is_score else 1)
@@ -65,7 +68,7 @@ def _metric_on(evidence: Evidence, rows: Codes, options: Options) -> Floats:
     return metrics.influence(part, options)[0]
 
 
-def _ranked(evidence: Evidence) -> Evidence:
+def _ranked(evidence: Evidence, for_checks: bool) -> Evidence:
     if evidence.runs and _has_lucky_runs(evidence.runs):
         raise InputError(
             "Some seeds or repeats do better than others throughout, and ranks cannot carry that noise. Pass "
@@ -74,8 +77,8 @@ def _ranked(evidence: Evidence) -> Evidence:
             option="average",
             choices=["ratios", "rows"],
         )
-    sign = -1 if evidence.reading.higher_is_better else 1
-    return replace(evidence, values=mean_ranks(sign * evidence.values), runs=None)
+    values = -evidence.values if evidence.reading.higher_is_better else evidence.values
+    return replace(evidence, values=values if for_checks else mean_ranks(values), runs=None)
 
 
 def _has_lucky_runs(runs: Runs) -> bool:

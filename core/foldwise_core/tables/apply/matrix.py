@@ -85,7 +85,8 @@ def _averaged(
     """A line for each row and model, with the mean over its repeats or quantiles: NaN if it lacks some."""
     pairs = columns.combined([rows, Coded(owner, int(owner.max()) + 1)])
     first, counts = columns.first_rows(pairs), np.bincount(pairs.codes)
-    means = np.stack([np.bincount(pairs.codes, each) / counts for each in values.T]).T
+    cells = pairs.codes[:, None] * np.intp(width := values.shape[1]) + np.arange(width)
+    means = np.bincount(cells.ravel(), values.ravel()).reshape(-1, width) / counts[:, None]
     row, owners = rows.codes[first], owner[first]
     if plan["repeat"] and are_repeats_whole(table, plan):  # A model may have fewer seeds than another.
         due = np.bincount(owner[columns.first_rows(table.codes(*plan.scorers))])[owners]

@@ -77,7 +77,7 @@ def _look_like_losses(some: Floats) -> bool:
     is_capped = top in (5, 10, 100) and np.count_nonzero(some == top) > 1
     may_be_percentages = top <= 100 < TAIL * means.mean()
     reach_zero = (some.min(axis=0) < means / 4) | (some.min(axis=0) == some.max(axis=0))
-    are_piled = reach_zero.mean() > 0.5 and (some < means / 2).mean() > PILE
+    are_piled = reach_zero.mean() > min(0.5, len(some) / 40) and (some < means / 2).mean() > PILE
     return bool(some.min() >= 0 and top > 1 and are_piled and not is_capped and not may_be_percentages)
 
 
@@ -102,12 +102,15 @@ def _are_labels(table: Table, plan: Plan, target: Target) -> bool:
     found = plan.outputs.values
     if not found or target.numbers is None:
         return bool(found) and all(target.holds(table[name]) or not columns.is_numeric(table[name]) for name in found)
-    if (
-        columns.has_fractions(table.sample(found, 10)).any()
-        or columns.has_fractions(values := table.matrix(found)).any()
-    ):
+    if columns.has_fractions(table.sample(found, 10)).any():
         return False
-    return not target.is_binary or bool((np.isin(values, [*map(float, target.classes), 0, 1]) | np.isnan(values)).all())
+    allowed = [*map(float, target.classes), 0, 1]
+    for values in (columns.numbers(table[name]) for name in found):
+        if columns.has_fractions(values) or (
+            target.is_binary and not (np.isin(values, allowed) | np.isnan(values)).all()
+        ):
+            return False
+    return True
 
 
 def _with_form(table: Table, plan: Plan, target: Target) -> Plan:
