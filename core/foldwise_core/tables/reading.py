@@ -38,9 +38,9 @@ def read_uploads(
     limits.check("max_models", len(uploads) - 1)
     decimal = Options.parse({"decimal": given.get("decimal")}).decimal
     tables, labels, body = _decoded([(upload, None) for upload in uploads], limits, decimal)
-    options = Options.parse(_options_in(body) | given)
+    options = Options.parse(_options_in(body) | dict(given))
     if options.decimal != decimal:
-        return read_uploads(uploads, given | {"decimal": options.decimal}, limits)
+        return read_uploads(uploads, {**given, "decimal": options.decimal}, limits)
     return options, _evidence(tables, labels, body, options, limits)
 
 

@@ -163,6 +163,10 @@ REFUSED = {
         [*each_model(PREDICTED, "y_pred", id=ROWS), *(labels({"id": ROWS, "y": Y + at}) for at in (0, 1))],
         {}, "labels"),
     "a target beside losses": (wide(y=Y), {"target_column": "y", "loss": "given"}, "unused"),
+    "a target that joins the labels": (
+        [*each_model(PREDICTED, "y_pred", id=ROWS), labels({"id": ROWS, "u": Y, "v": -Y})], {"target_column": "id"},
+        "named as the target"),
+    "measures with no values": ({"id": ROWS, "metric": "time"}, {}, "No column"),
     "Keras' history": (named(LOSSES, "loss", "val_loss"), {}, "training curve"),
     "a line for each epoch": (wide(epoch=ROWS), {}, "training curve"),
     "Ray's trials": (wide(trial_id=ROWS, **{"config/lr": WEIGHTS}), {}, "each trial"),

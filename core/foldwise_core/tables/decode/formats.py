@@ -39,7 +39,8 @@ def read_upload(upload: Upload, budget: Budget, decimal: Decimal | None) -> Tabl
     name = cells.tidy(upload.name)[-200:] or UNNAMED
     try:
         found = _read(upload.content, budget, decimal)
-        return without_margins(found) if isinstance(found, Table) else found
+        with np.errstate(all="ignore"):  # a column may hold infinities
+            return without_margins(found) if isinstance(found, Table) else found
     except InputError as error:
         raise type(error)(f"{name}: {error.detail}" if upload.name else error.detail, code=error.code) from None
     except BaseException as error:  # each parser fails on damaged bytes in its own ways, and Rust's panic

@@ -82,7 +82,7 @@ def unnamed_model_column(table: Table, plan: Plan) -> Doubt | None:
 
 def rival_outputs(table: Table, plan: Plan) -> Doubt | None:
     """Another measure, under a known name or as any other fraction that each model has its own of."""
-    kinds = [plan.outputs, *plan.rivals]
+    kinds = [each for each in (plan.outputs, *plan.rivals) if each.columns]
     if plan.naming and not (plan.outputs.are_predictions or plan.outputs.models or plan.was_told("outputs")):
         unknown = [Outputs((), [name]) for name in plan.spare(table)[:40] if _may_be_measure(table, plan, name)]
         kinds += [each for each in unknown if each not in kinds]

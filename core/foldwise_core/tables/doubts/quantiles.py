@@ -59,7 +59,7 @@ def one_level_a_row(table: Table, plan: Plan) -> Doubt | None:
 def unequal_levels(table: Table, plan: Plan) -> Doubt | None:
     """A model with fewer quantiles, or ones nearer the tails, would have an easier task."""
     measure, asked = MEASURES.get(plan.loss), plan.options.quantile
-    if not (held := _levels_of_each(table, plan)):
+    if not (held := _levels_of_each(table, plan) if plan.form != "residuals" else []):
         if measure and measure.of_quantiles and asked is None and plan.form != "given":
             cause = f"loss={plan.loss} needs quantile too, as no column or line is named for one."
             return Doubt("missing_option", cause, quantile=[0.5])

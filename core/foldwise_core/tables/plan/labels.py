@@ -33,7 +33,7 @@ def with_labels(table: Table, labels: Table, options: Options) -> Table:
     others = [name for name in labels.columns if name not in pairs]
     spare = [name for name in others if roles[name] in (None, "value")]
     told = names.key(options.target_column or options.value_column or "")
-    targets = [name for name in labels.columns if names.key(name) == told]
+    targets = [name for name in others if told and names.key(name) == told]
     targets = targets or [name for name in others if roles[name] == "target" or names.is_truth(name)]
     if len(targets := targets or [name for name in spare if name in table.columns] or spare) != 1:
         cause = f"No one column of the labels ({labels.name}) is named as the target."

@@ -33,7 +33,7 @@ def with_measure(table: Table, plan: Plan) -> Plan:
         plan = plan.choosing("option", higher_is_better=bool(options.higher_is_better))
     elif senses in ({"loss"}, {"score"}):
         plan = plan.choosing("name", higher_is_better=senses == {"score"})
-    elif options.candidate is None and _may_be_assumed(table, plan):
+    elif options.candidate is None and outputs.values and _may_be_assumed(table, plan):
         plan = plan.choosing("values", higher_is_better=False)
     return plan.choosing("name", measure=_in_words([] if table.outputs else value_names(table, plan), plan))
 
