@@ -32,6 +32,8 @@ def compare(data: Any = None, /, *, progress: Progress | None = None, **keywords
         The model to judge the others against, and the one that would replace it. Together they make a gate.
     margin : float or str, default 0
         How much worse than the baseline is acceptable: in the estimate's units, or as ``"1%"`` of the baseline's.
+    planned_rows : int, optional
+        The most rows that will ever be scored. The answer then holds however often you look on the way.
     progress : callable, optional
         Told the share of the work that is done. It can stop the work by raising.
     **keywords

@@ -32,6 +32,8 @@ _TO_START = 120
 """Seconds that a new process gets to load its libraries."""
 _RETIRE_AFTER = 60
 """Seconds without work after which a reader that has been used gives back its memory."""
+_CALM = 5
+"""Seconds without a crowded request after which a reader of low priority is replaced."""
 
 
 class _Reader:
@@ -41,7 +43,8 @@ class _Reader:
         self.owner = owner
         """Whose request it had last."""
         self.used_at = 0.0
-        self.gives_way = False
+        self.crowded_at = 0.0
+        """When it last served an owner who wanted more than its share. From the first time on, it has low priority."""
         self._deadline = time.monotonic() + _TO_START
         self._started = False
         self._refusal: LimitError | None = None
@@ -50,6 +53,12 @@ class _Reader:
     @property
     def ready(self) -> bool:
         return self._started or self._pipe.poll()
+
+    @property
+    def is_stale(self) -> bool:
+        """A process cannot get its priority back, so one that gave way is replaced once the crowd has gone."""
+        since, seconds = (self.crowded_at, _CALM) if self.crowded_at else (self.used_at, _RETIRE_AFTER)
+        return bool(since) and time.monotonic() > since + seconds
 
     def allow(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
@@ -142,9 +151,10 @@ class Readers:
         taken = self._take(owner)
         try:
             # An owner who wants more than its share of the readers gets only the cores that others leave.
-            if crowded and self._settings.has_several_owners and not taken.gives_way:
-                children.lower_priority(taken.process)
-                taken.gives_way = True
+            if crowded and self._settings.has_several_owners:
+                if not taken.crowded_at:
+                    children.lower_priority(taken.process)
+                taken.crowded_at = time.monotonic()
             return use(taken)
         finally:
             with self._lock:
@@ -155,10 +165,13 @@ class Readers:
     def _take(self, owner: str) -> _Reader:
         with self._lock:
             self._replace_lost()
-            self._idle = self._idle or [_Reader(self._settings)]
+            is_second = self._settings.has_several_owners and any(each.owner == owner for each in self._busy)
+            has_room = len(self._idle) + len(self._busy) < self._settings.max_readers
+            if not self._idle or (is_second and has_room and all(each.owner != owner for each in self._idle)):
+                self._idle.append(_Reader(self._settings, owner))  # The one that is ready is kept for the others.
             # An owner's own first, so that whoever loses readers waits for their replacements and leaves others theirs.
             taken = max(
-                self._idle, key=lambda each: (each.owner == owner, each.ready, not each.gives_way, each.used_at)
+                self._idle, key=lambda each: (each.owner == owner, each.ready, not each.crowded_at, each.used_at)
             )
             self._idle.remove(taken)
             self._busy.add(taken)
@@ -187,7 +200,7 @@ class Readers:
             self._idle.append(_Reader(self._settings, lost.owner))
 
     def _resize(self) -> None:
-        stale = [each for each in self._idle if each.used_at and time.monotonic() > each.used_at + _RETIRE_AFTER]
+        stale = [each for each in self._idle if each.is_stale]
         if stale and all(each.ready for each in self._idle):  # One at a time, so that another is ready meanwhile.
             self._idle.remove(stale[0])
             stale[0].stop()

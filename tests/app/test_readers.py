@@ -51,6 +51,21 @@ def test_while_an_owners_readers_hang_the_others_go_on(start):
         reader.kill()
         assert sorted(each.result().status_code for each in anns) == [202, 202, 202, 503]
     assert len({each.nice() for each in server.readers()}) == 2, "only the reader of Ann's crowd gives way"
+    until(lambda: len({each.nice() for each in server.readers()}) == 1)
+
+
+def test_an_owners_second_request_leaves_the_last_ready_reader_to_the_others(start):
+    server = start(max_readers=3, max_read_seconds=600)
+    reader, warm = hung(server), server.readers()
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(server.http.post, "/v1/comparisons", content=LARGE)
+        until(lambda: stored(server))
+        [spare] = [each for each in warm if each.pid != reader.pid]
+        spare.suspend()  # It would never answer, if Ann were given it.
+        server.http.post("/v1/readings", content=SMALL).raise_for_status()
+        spare.resume()
+        reader.kill()
+        assert first.result().status_code == 503
 
 
 def test_a_file_that_takes_too_much_memory_costs_only_its_reader(start):

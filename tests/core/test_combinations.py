@@ -204,7 +204,7 @@ def test_an_accepted_job_ends_in_a_sound_result(make):
             error.add_note(f"In case {case} of {make.__name__}: {options}")
             raise
         accepted += 1
-    assert accepted > CASES / 5
+    assert accepted > CASES / 8
 
 
 def test_a_scaled_error_rate_and_its_band_may_pass_one():

@@ -15,6 +15,7 @@ from foldwise_core.engine.method.looks import Looks
 from foldwise_core.engine.method.pairs import only, over_all_pairs, pairs_of
 from foldwise_core.engine.numerics.draws import Draws
 from foldwise_core.engine.numerics.rivals import panels_of
+from foldwise_core.engine.numerics.roots import EVERY
 from foldwise_core.evidence import Array
 from foldwise_core.options import CommonOptions, Options, margin_in_units
 from foldwise_core.results import Gate, ModelResult
@@ -62,16 +63,19 @@ def analyse(estimates: Estimates, names: tuple[str, ...], options: CommonOptions
     for_regrets = looks.widened(inference.regret_criticals(criticals))
     for_ranks = looks.widened(simulation.for_ranks(alpha))
     standings = decisions.standings(inference, for_regrets, for_ranks.item(), is_leading | (unbeaten > alpha))
+    errors, gap_errors = estimates.moments.errors, from_best.errors
+    if noise := estimates.repeats:
+        errors, gap_errors = noise.plain(EVERY, None, errors), noise.plain(EVERY, from_best.rivals, gap_errors)
     columns = {
         "name": names,
         "estimate": _finite(estimates.sign * estimates.risks),
-        "std_error": _finite(estimates.moments.errors),
+        "std_error": _finite(errors),
         "lower": _finite(lower if estimates.sign > 0 else -upper),
         "upper": _finite(upper if estimates.sign > 0 else -lower),
         "p_value": looks.p_values(p_values).tolist(),
         "in_set": in_set.tolist(),
         "gap": _finite(from_best.gaps),
-        "gap_std_error": _finite(from_best.errors),
+        "gap_std_error": _finite(gap_errors),
         "regret_upper": _finite(standings.regrets),
         "rank_lower": standings.best_ranks.tolist(),
         "rank_upper": standings.worst_ranks.tolist(),

@@ -28,14 +28,13 @@ class Criticals:
 
 @dataclass(frozen=True)
 class Test:
-    """That a true value is below a limit."""
+    """Of whether a true value is below a limit."""
 
     verdict: Verdict
     prospect: Prospect
 
 
 def _test(estimate: float, lower: float, upper: float, limit: float, prospect: Prospect) -> Test:
-    """`prospect` is of the upper side."""
     verdict: Verdict = "pass" if upper < limit else "fail" if lower > limit else "inconclusive"
     reach = upper - estimate if estimate < limit else estimate - lower
     return Test(verdict, prospect.towards(abs(limit - estimate), reach))
@@ -67,13 +66,15 @@ def gate(
     verdict = overall([each.verdict for each in tests.values()])
     undecided = [each.prospect for each in tests.values() if verdict == each.verdict == "inconclusive"]
     needed = [each.rows_needed(options.planned_rows) for each in undecided]
-    kind = "bound" if "margin" not in tests else "non_inferiority" if found["margin"] > 0 else "superiority"
-    return Gate.model_validate(
-        found
-        | {"verdict": verdict, "test": kind, "conditions": {name: each.verdict for name, each in tests.items()}}
-        | options.model_dump(include={"candidate", "baseline", "at_least", "at_most"})
-        | {"rows_needed": _most(needed), "needs_repeats": any(each.needs_repeats for each in undecided)}
-    ), next(iter(tests.values())).prospect
+    judged = Gate(
+        verdict=verdict,
+        test="bound" if "margin" not in tests else "non_inferiority" if found["margin"] > 0 else "superiority",
+        conditions={name: each.verdict for name, each in tests.items()},
+        rows_needed=_most(needed),
+        needs_repeats=any(each.needs_repeats for each in undecided),
+        **options.model_dump(include={"candidate", "baseline", "at_least", "at_most"}) | found,
+    )
+    return judged, next(iter(tests.values())).prospect
 
 
 def _own_bounds(inference: Asymptotic, model: int, critical: float) -> list[float]:

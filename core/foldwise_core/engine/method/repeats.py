@@ -43,6 +43,11 @@ class RepeatNoise:
             parts = [self.own[models, None], self.own[rivals], scale * np.sqrt(np.maximum(apart, 0))]
         return [np.fmin(np.nan_to_num(part / errors) ** 2, 1) for part in parts]
 
+    def plain(self, models: slice, rivals: slice | None, errors: Floats) -> Floats:
+        """The standard errors to report. Those of a repeated cross-validation are the rows' alone, as is usual."""
+        of_splits = sum(self.shares(models, rivals, errors)) if self.are_splits else 0
+        return np.asarray(errors * np.sqrt(np.maximum(1 - of_splits, 0)))
+
     def missing_from_bands(self) -> Floats:
         held = np.hypot(self.own, np.hypot.reduce(self.shared, axis=0, initial=0))
         return np.asarray(np.sqrt(np.maximum(self.alone - held, 0)) * np.sqrt(self.alone + held))
@@ -70,21 +75,36 @@ def noise_of(runs: Runs, risks: Floats, residuals: Floats, magnitudes: Floats) -
     dof = np.where(counts > 1, counts - 1.0, np.sum(counts - 1))
     if not runs.are_crossed:
         return RepeatNoise(own, dof, np.empty((0, len(counts))), own)
-    kinship, shared = _shared(risks.reshape(len(counts), -1), residuals.reshape(len(residuals), len(counts), -1))
-    apart = 1 - kinship**2
+    risks, residuals = risks.reshape(len(counts), -1), residuals.T.reshape(len(counts), -1, len(residuals))
+    apart = 1 - _kinship(residuals if runs.are_splits else _without_luck(risks, residuals)) ** 2
+    shared = _excess_root(risks, residuals)
     return RepeatNoise(own * apart, dof, shared * np.sqrt(1 - apart**2) * units, own, runs.are_splits)
 
 
-def _shared(risks: Floats, residuals: Floats) -> tuple[Floats, Floats]:
-    """How far each model shares its repeats with another, and a root of the positive part of the excess covariance.
+def _without_luck(risks: Floats, residuals: Floats) -> Floats:
+    """A lucky run of any model gains most on the hard rows. That is no sign of sharing, as luck agrees by chance."""
+    luck = np.nan_to_num(risks / np.linalg.norm(risks, axis=1, keepdims=True))[..., None]
+    return np.asarray((residuals - luck * (luck.mT @ residuals)) * (risks.shape[1] > 2))
 
-    Under the same splits, two models' runs rise and fall together on each row. Under their own seeds, they don't.
-    """
-    count, by_model = risks.shape[1], residuals.transpose(1, 0, 2).reshape(len(risks), -1)
-    of_rows = by_model @ by_model.T
-    sizes = np.sqrt(of_rows.diagonal())
-    correlations = np.nan_to_num(of_rows / np.outer(sizes, sizes))
+
+def _products(residuals: Floats) -> Floats:
+    """Models x models, from models x runs x rows."""
+    by_model = residuals.reshape(len(residuals), -1)
+    return by_model @ by_model.T
+
+
+def _kinship(residuals: Floats) -> Floats:
+    """How far each model shares its repeats with another: their runs then move together on each row."""
+    products = _products(residuals)
+    sizes = np.sqrt(products.diagonal())
+    correlations = np.nan_to_num(products / np.outer(sizes, sizes))
     np.fill_diagonal(correlations, 0)
-    values, vectors = np.linalg.eigh((risks @ risks.T - of_rows) / (count * (count - 1)))
+    return np.asarray(correlations.max(axis=1).clip(0, 1))
+
+
+def _excess_root(risks: Floats, residuals: Floats) -> Floats:
+    """Of the positive part of the covariance between the runs, less what their rows explain."""
+    count = risks.shape[1]
+    values, vectors = np.linalg.eigh((risks @ risks.T - _products(residuals)) / (count * (count - 1)))
     values, vectors = values[1 - count :], vectors[:, 1 - count :]  # no more can be positive
-    return correlations.max(axis=1).clip(0, 1), (vectors * np.sqrt(np.maximum(values, 0))).T
+    return np.asarray((vectors * np.sqrt(np.maximum(values, 0))).T)
