@@ -1,5 +1,7 @@
 """From predictions to a loss for each line and model. A prediction that is missing gives NaN."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from foldwise_core.evidence import Array, Floats
@@ -59,13 +61,19 @@ def _of_quantiles(table: Table, plan: Plan, target: Target, measure: Measure, no
 def _of_labels(table: Table, plan: Plan, target: Target, measure: Measure, notes: list[str]) -> Floats:
     predicted, truth = [columns.labelled(table[name]) for name in plan.outputs.values], truth_of(plan, target)[:, None]
     if measure.takes == "decisions":
-        decided = np.stack([places(each, [plan.positive_class or ""]) + 1 for each in predicted]).T
+        decided = _side_by_side((places(each, [plan.positive_class or ""]) + 1 for each in predicted), table, plan)
         return measure.score_rows(truth, decided, plan.options)
     spellings = dict.fromkeys(name for each in predicted for name in each.names if name not in cells.GAPS)
     classes = list(dict.fromkeys([*target.classes, *map(cells.class_key, spellings)]))
     if len(classes) > len(target.classes):
         notes.append("Some predicted labels are no class of the target, and count as wrong.")
-    return measure.score_rows(truth, np.stack([places(each, classes) for each in predicted]).T, plan.options)
+    decided = _side_by_side((places(each, classes) for each in predicted), table, plan)
+    return measure.score_rows(truth, decided, plan.options)
+
+
+def _side_by_side(found: Iterable[Floats], table: Table, plan: Plan) -> Floats:
+    """Lines x outputs. Unlike numpy.stack, it holds only one of the columns at a time."""
+    return np.fromiter(found, np.dtype((np.float64, (len(table),))), len(plan.outputs.values)).T
 
 
 def _of_classes(table: Table, plan: Plan, target: Target, measure: Measure, _: list[str]) -> Floats:
