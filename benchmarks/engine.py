@@ -20,7 +20,7 @@ from foldwise_core.options import Options
 REAL = {
     "competitions/losses_2024.csv": Options(model_columns=[f"V{r}" for r in range(1, 40)], higher_is_better=False),
     "tree_frogs/regression_predictions.csv.gz": Options(),
-    "openml_ensembles/credit_g_predictions.csv": Options(ignore_columns=["deslib.DCS.Rank"]),
+    "openml_ensembles/credit_g_predictions.csv": Options(),
 }
 ROOT = Path(__file__).parents[1]
 DATA = ROOT.parent / "shared" / "data"

@@ -10,7 +10,7 @@ DATA = Path(__file__).parents[4] / "shared" / "data"
 NEEDS = {
     "competition_2023": {"higher_is_better": False},
     "competition_2024": {"higher_is_better": False},
-    "inflation": {"ignore_columns": "t"},
+    "inflation": {"ignore_columns": "t", "higher_is_better": False},
     "livebench_complete_models": {"higher_is_better": True, "missing": "drop_models"},
     "livebench_complete_questions": {"higher_is_better": True, "missing": "drop_rows"},
     "mmlu_pro_complete_questions": {"higher_is_better": True, "missing": "drop_rows"},

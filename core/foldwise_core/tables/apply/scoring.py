@@ -73,7 +73,10 @@ def _of_labels(table: Table, plan: Plan, target: Target, measure: Measure, notes
 
 def _side_by_side(found: Iterable[Floats], table: Table, plan: Plan) -> Floats:
     """Lines x outputs. Unlike numpy.stack, it holds only one of the columns at a time."""
-    return np.fromiter(found, np.dtype((np.float64, (len(table),))), len(plan.outputs.values)).T
+    matrix = np.empty((len(table), len(plan.outputs.values)), order="F")
+    for at, column in enumerate(found):
+        matrix[:, at] = column
+    return matrix
 
 
 def _of_classes(table: Table, plan: Plan, target: Target, measure: Measure, _: list[str]) -> Floats:

@@ -61,7 +61,7 @@ def _odd_names(found: Sequence[str], some: Floats) -> Oddities:
         yield "names no measure, as others do", ~has_measure
     if (asides := np.array(list(map(names.is_aside, found)))).any():  # equal_weight is a model if it moves with them
         is_related = correlations(some, some[:, ~asides].sum(axis=1)) > RELATED
-        yield "is named like a weight, a timing or a spread", asides & ~is_related
+        yield "is named like a weight, a timing or a spread", asides & ~is_related & np.isfinite(some).any(axis=0)
 
 
 def _odd_predictions(some: Floats, truth: Floats) -> Oddities:
