@@ -13,7 +13,6 @@ _METRIC = 1e6
 _PAIR = 5000
 _DRAWN_NUMBER = 100
 _CELL, _SLOW_CELL = 100, 1000
-_BY_UNIT = ("ranks", "ratios")
 
 
 def expected_seconds(task: Task) -> float:
@@ -27,7 +26,7 @@ def expected_seconds(task: Task) -> float:
     rows += sum(len(refit.losses) for refit in evidence.refits)
     rows += 0 if evidence.perturbed_risks is None else len(evidence.perturbed_risks)
     # Sorting, grouping and long-run variances are slow.
-    by_unit = options.average in _BY_UNIT
+    by_unit = options.is_over_units
     plain = not by_unit and all(each is None for each in (evidence.truth, evidence.times, evidence.groups))
     over_rows = rows * models * (models + (_CELL if plain else _SLOW_CELL))
     work = over_rows + _analysis(models, draws_for(options, alpha))
@@ -41,7 +40,7 @@ def expected_seconds(task: Task) -> float:
 
 def analysed_segments(options: Options, evidence: Evidence) -> int:
     """Under ranks and ratios the segments are the rows, and have no results of their own."""
-    return 0 if options.average in _BY_UNIT else len(evidence.segment_names)
+    return 0 if options.is_over_units else len(evidence.segment_names)
 
 
 def _analysis(models: int, draws: int) -> float:

@@ -183,6 +183,15 @@ class Options(CommonOptions):
         """Whether a gate does. One with bounds of its own does so only under a margin."""
         return self.margin is not None or not self.is_bounded
 
+    @property
+    def margin_in_segments(self) -> float | str | None:
+        return self.margin if self.segment_margin is None else self.segment_margin
+
+    @property
+    def is_over_units(self) -> bool:
+        """Whether each unit (a segment, or else a row) counts once, by its ranks or ratios."""
+        return self.average in ("ranks", "ratios")
+
     @model_validator(mode="after")
     def _has_what_each_option_needs(self) -> Self:
         for asked, given, needed in [

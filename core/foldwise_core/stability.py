@@ -23,7 +23,7 @@ MOST_INSTABILITY = 1000.0
 def check(evidence: Evidence, options: Options) -> None:
     """Refuse what a stability check cannot judge, beyond what a comparison refuses."""
     for unfit, what in [
-        (options.average in ("ranks", "ratios"), f"the losses themselves, and not their {options.average}"),
+        (options.is_over_units, f"the losses themselves, and not their {options.average}"),
         (evidence.reading.loss in METRICS, f"a loss for each row, which {evidence.reading.loss} does not have"),
         (evidence.times is not None, "folds that train one another, which a backtest's do not"),
         (options.test_set, "cross-validation, not test_set=true"),

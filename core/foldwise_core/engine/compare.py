@@ -84,15 +84,13 @@ def fingerprint(values: Floats) -> str:
 def _segments(evidence: Evidence, options: Options, widening: Widening | None) -> list[Segment]:
     """The same analysis in each segment, with alpha shared among them."""
 
-    margin = options.margin if options.segment_margin is None else options.segment_margin
-
     def judged(name: str, part: Evidence) -> Segment:
         try:
             check_rows(part, options)
         except InputError:
             return Segment(name=name, rows=len(part.values), too_small=True)
         planned = options.planned_rows and -(-options.planned_rows * len(part.values) // len(evidence.values))
-        own = options.model_copy(update={"margin": margin, "planned_rows": planned})
+        own = options.model_copy(update={"margin": options.margin_in_segments, "planned_rows": planned})
         analysis = analyse(estimates_of(part, own, widening), part.models, own, len(evidence.segment_names))
         return Segment.model_validate({**vars(analysis), "name": name, "rows": len(part.values)})
 

@@ -209,7 +209,7 @@ def _check_refits(evidence: Evidence, options: Options) -> None:
     if risks is None:
         return
     labels = evidence.groups, evidence.times, evidence.weights, evidence.segments
-    if any(each is not None for each in labels) or options.average in ("ranks", "ratios"):
+    if any(each is not None for each in labels) or options.is_over_units:
         raise InputError(
             "estimand=procedure changes one row at a time, so it needs independent, unweighted rows: no groups, "
             "times, weights, segments, ranks or ratios. Use estimand=fitted.",

@@ -21,7 +21,7 @@ def over_units(evidence: Evidence, options: Options, *, for_checks: bool = False
 
     It refuses what cannot be ranked or divided. The checks need no more than that, and not the ranks themselves.
     """
-    if options.average not in ("ranks", "ratios"):
+    if not options.is_over_units:
         return evidence, options
     reading, reduced = evidence.reading, _reduced(evidence, options)
     asked: dict[str, Any] = {"test_set": options.test_set or reduced.folds is None, "scale_by": None}

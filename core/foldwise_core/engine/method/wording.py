@@ -61,11 +61,10 @@ def _phrases(
 
 def _failures_in_segments(result: Result, options: Options) -> list[str]:
     """In a segment, a percentage is of that segment's baseline."""
-    margin = options.margin if options.segment_margin is None else options.segment_margin
     places: dict[str, list[str]] = {}
     for segment in result.segments or ():
         if own := segment.gate:
-            missed = _phrases(own, margin, result.reading.measure, in_units=False)[1]
+            missed = _phrases(own, options.margin_in_segments, result.reading.measure, in_units=False)[1]
             for name in (name for name, verdict in own.conditions.items() if verdict == "fail"):
                 places.setdefault(missed[name], []).append(segment.name)
     return [f"{phrase} on {listed(names, 'other segment')}" for phrase, names in places.items()]

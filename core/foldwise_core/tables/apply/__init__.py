@@ -101,7 +101,7 @@ def _times(table: Table, plan: Plan, matrix: Matrix, notes: list[str]) -> Codes 
     for name in plan["time"] if plan.was_told("time") else ():
         matrix.per_row("time", name)
     ranks = [time_orders(table[name], plan.options.day_first)[0][matrix.lines] for name in plan["time"]]
-    if not (plan["series"] and plan.options.average in ("ranks", "ratios")):
+    if not (plan["series"] and plan.options.is_over_units):
         notes.append(f"The rows are in time, by {quoted(plan['time'][0])}, so neighbours may be dependent.")
     return columns.combined(map(columns.coded, ranks)).codes.astype(np.intp)
 

@@ -59,11 +59,7 @@ def incomplete(table: Table, plan: Plan) -> Doubt | None:
 
 def unfit_times(table: Table, plan: Plan) -> Doubt | None:
     for name in plan["time"]:
-        if (
-            plan["series"]
-            and plan.options.average not in ("ranks", "ratios")
-            and (count := table.count(*plan["time"])) < FEWEST_TIMES
-        ):
+        if plan["series"] and not plan.options.is_over_units and (count := table.count(*plan["time"])) < FEWEST_TIMES:
             cause = f"{quoted(name)} has only {counted(count, 'time')}, too few to measure the noise between them."
             return Doubt("too_few_times", cause, group_column=plan["series"], average=["ranks"])
         orders = time_orders(table[name], plan.options.day_first)
